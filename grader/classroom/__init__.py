@@ -1,0 +1,1 @@
+"""Assignments, rosters, handouts, submissions and the gradebook."""

@@ -1,0 +1,1 @@
+"""Submission and suite in, Report out."""

@@ -1,0 +1,1 @@
+"""The mathematics: models, their derivation, descent, and the mistakes that change them."""

@@ -1,0 +1,88 @@
+"""The result of marking one submission. Every output format, and the gradebook, reads this and nothing else."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from grader.text import printable
+
+CheckStatus = Literal["passed", "failed", "unreadable", "unanswered", "skipped"]
+ExerciseStatus = Literal["passed", "failed", "not_started"]
+HiddenChecks = Literal["none", "pending", "passed", "failed"]
+
+
+@dataclass
+class Check:
+    """One verdict. `message` is the whole feedback as plain text; `details` is the same text under labels."""
+
+    name: str
+    status: CheckStatus
+    mistakes: list[str] = field(default_factory=list)
+    message: str = ""
+    file: str | None = None
+    line: int | None = None
+    details: dict[str, str] = field(default_factory=dict)
+    latex: str | None = None  # How a typed formula was read.
+
+    def __post_init__(self) -> None:
+        self.details = {label: printable(text) for label, text in self.details.items()}
+        self.message = printable(self.message) or "\n".join(f"{label}: {text}" for label, text in self.details.items())
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.status in ("failed", "unreadable")
+
+
+@dataclass
+class Note:
+    """Something worth knowing that costs no marks, such as a top-level line that failed."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    def __post_init__(self) -> None:
+        self.message = printable(self.message)
+
+
+@dataclass
+class ExerciseReport:
+    id: str
+    title: str
+    status: ExerciseStatus
+    score: float
+    max_score: float
+    checks: list[Check]
+    notes: list[Note] = field(default_factory=list)
+    output: str = ""  # What the learner's code printed on public calls, capped.
+    flags: list[str] = field(default_factory=list)  # Facts for staff to judge, such as "matches-another-key".
+
+
+@dataclass
+class Report:
+    student: str | None
+    score: float
+    max_score: float
+    exercises: list[ExerciseReport]
+    folder: str | None = None
+    hidden_checks: HiddenChecks = "none"
+    notes: list[Note] = field(default_factory=list)
+    version: int = 1
+
+    @property
+    def passed(self) -> bool:
+        return all(exercise.status == "passed" for exercise in self.exercises)
+
+    def to_json(self, indent: int | None = None) -> str:
+        return json.dumps(self, default=vars, indent=indent)
+
+
+def marks(amount: float) -> float:
+    """Marks are kept to two decimals, and whole marks stay whole, so no float noise reaches a gradebook."""
+    rounded = round(float(amount), 2)
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def total(amounts: Iterable[float]) -> float:
+    return marks(sum(amounts))

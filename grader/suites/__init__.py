@@ -1,0 +1,1 @@
+"""The hidden pytest suites, one per code exercise."""
