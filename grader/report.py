@@ -24,6 +24,7 @@ class Check:
     line: int | None = None
     details: dict[str, str] = field(default_factory=dict)
     latex: str | None = None  # How a typed formula was read.
+    hidden: bool = False  # Made on the assignment's secret inputs.
 
     def __post_init__(self) -> None:
         self.details = {label: printable(text) for label, text in self.details.items()}

@@ -1,0 +1,96 @@
+"""The `gdgrade` command. A subcommand's module is imported only when it runs, which keeps every start quick."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from grader import __version__
+from grader.errors import GdgradeError, GraderFailure, UnusableInput
+
+# Each command is the function of its name in the module given here.
+SECTIONS = {
+    "For anyone": {
+        "demo": ("demo", "Grade a small sample class and show the results."),
+        "example": ("example", "Work through the example, step by step."),
+        "plot": ("plot", "Draw the line, the cost and the path of descent."),
+    },
+    "For learners": {
+        "init": ("init", "Make a folder with the whole course in it."),
+        "start": ("start", "Get your own points in a shared handout."),
+        "lesson": ("lesson", "Read an exercise's lesson."),
+        "check": ("check", "Check your answers and name any mistake."),
+        "watch": ("watch", "Check on every save, one exercise at a time."),
+        "list": ("check", "Show the exercises and your progress."),
+        "hint": ("hint", "Get the next hint for an exercise."),
+        "reset": ("reset", "Start an exercise again, keeping a backup."),
+        "submit": ("submit", "Send your answers in, or zip them for upload."),
+    },
+    "For instructors": {
+        "new": ("assignment", "Make an assignment folder."),
+        "add": ("authoring", "Add an exercise of your own."),
+        "verify": ("authoring", "Prove that an assignment grades as it should."),
+        "generate": ("assignment", "Write the handouts and keys for a roster."),
+        "grade": ("grading", "Grade a folder or an LMS zip of submissions."),
+        "regrade": ("grading", "Mark stored attempts again and list changes."),
+        "explain": ("grading", "Show staff why a student got their marks."),
+        "override": ("grading", "Set a student's marks by hand, with a reason."),
+        "export": ("export", "Fill in your LMS's gradebook file."),
+        "package": ("package", "Build a Gradescope or Classroom 50 autograder."),
+        "tokens": ("service", "Issue and revoke tokens for the service."),
+        "serve": ("service", "Take submissions over HTTP and grade them."),
+    },
+}
+_MODULES = {name: module for commands in SECTIONS.values() for name, (module, _) in commands.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"grader.cli.{_MODULES[cmd_name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(8), summary) for name, (_, summary) in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except GdgradeError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_code)
+        except OSError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(UnusableInput.exit_code if error.filename else GraderFailure.exit_code)
+        except Exception:
+            # Left alone, Python would exit 1, which means that the learner's answer is wrong.
+            sys.excepthook(*sys.exc_info())
+            click.echo("Error: gdgrade itself failed; no grade follows from this. Please report the lines above.", err=True)
+            ctx.exit(GraderFailure.exit_code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="gdgrade")
+def main() -> None:
+    """A gradient-descent course whose grader names your mistake.
+
+    \b
+    Examples:
+      gdgrade demo
+      gdgrade init my-course
+      gdgrade check exercise3
+      gdgrade grade hw1 submissions.zip --out results
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A legacy code page cannot show every name.

@@ -1,0 +1,80 @@
+"""The one path from a submission to its Report, which `check`, `watch`, `grade` and `serve` all take."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from grader.course import Exercise
+from grader.maths.example import EXAMPLE, Points
+from grader.report import Check, ExerciseReport, HiddenChecks, Note, Report, total
+from grader.sandbox import Sandbox
+from grader.submission import Submission
+
+
+class Marker:
+    """Keep one for many submissions: suites are collected, and expected values worked out, only once.
+
+    With a `secret`, code is also tried on inputs drawn from it. Only with `reveal`, for staff, does a report show them.
+    Not for several threads at once.
+    """
+
+    def __init__(self, sandbox: Sandbox, secret: str | None = None, reveal: bool = False) -> None:
+        self._sandbox, self._secret, self._reveal = sandbox, secret, reveal
+
+    def mark(
+        self,
+        submission: Submission,
+        exercises: Sequence[Exercise],
+        student: str | None = None,
+        points: Points | None = EXAMPLE,
+        borrowed_key: bool = False,
+    ) -> Report:
+        """`points` are those issued for the worksheet; `borrowed_key` says that it was worked on another student's."""
+        code = [each for each in exercises if each.kind == "code" and each.file in submission.files]
+        results = self._mark_code(submission, code) if code else {}
+        for exercise in exercises:
+            if exercise.file not in submission.files:
+                results[exercise.id] = _missing(exercise, submission)
+            elif exercise.kind != "code":
+                results[exercise.id] = _mark_sheet(exercise, submission.files[exercise.file], points, borrowed_key)
+        reports = [results[exercise.id] for exercise in exercises]
+        answers = {exercise.file for exercise in exercises}
+        return Report(
+            student,
+            total(each.score for each in reports),
+            total(each.max_score for each in reports),
+            reports,
+            hidden_checks=self._hidden_checks(reports) if code else "none",
+            notes=[Note(f"{name} was left out: {why}.") for name, why in submission.refused.items() if name not in answers],
+        )
+
+    def _mark_code(self, submission: Submission, exercises: list[Exercise]) -> dict[str, ExerciseReport]:
+        from grader.marking.code import mark_code  # Each kind of exercise loads only the libraries that it needs.
+
+        return mark_code(self._sandbox, submission.sources, exercises, self._secret, self._reveal)
+
+    def _hidden_checks(self, reports: list[ExerciseReport]) -> HiddenChecks:
+        if self._secret is None:
+            return "none"
+        return "failed" if any(check.hidden and check.is_wrong for each in reports for check in each.checks) else "passed"
+
+
+def _mark_sheet(exercise: Exercise, data: bytes, points: Points | None, borrowed_key: bool) -> ExerciseReport:
+    if exercise.kind == "formulas":
+        from grader.marking.formulas import mark_formulas
+
+        return mark_formulas(exercise, data)
+    from grader.marking.worksheet import mark_worksheet
+
+    return mark_worksheet(exercise, data, points, borrowed_key)
+
+
+def _missing(exercise: Exercise, submission: Submission) -> ExerciseReport:
+    name = f"{exercise.file} is there"
+    if why := submission.refused.get(exercise.file):
+        message = f"{exercise.file} was not read: {why}. Put your answer in an ordinary file of that name."
+        return exercise.report([Check(name, "failed", message=message, file=exercise.path)], 0, 1)
+    strangers = [other for other in submission.files if not other.removeprefix("exercise").split(".")[0].isdigit()]
+    twins = [other for other in submission.files if other.split(".")[0] == exercise.id]
+    near = twins or get_close_matches(exercise.file, strangers, n=1, cutoff=0.8)
+    way_on = f"Rename {near[0]} if that is your answer." if near else f"For a fresh one, run: gdgrade reset {exercise.id}"
+    return exercise.report([Check(name, "unanswered", message=f"{exercise.file} is missing. {way_on}", file=exercise.path)], 0, 1)

@@ -1,0 +1,132 @@
+"""The mathematics, written once: each model is a prediction and a loss, and SymPy derives the rest.
+
+Importing SymPy takes longer than a whole check, so the results are kept as Python in derived.py.
+After a change here, run `python -m grader.maths.derivation`; a test fails until you do.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import sympy
+from sympy.printing.pycode import PythonCodePrinter
+
+Expr: TypeAlias = Any
+
+x, y, y_hat, error, w, b = sympy.symbols("x y y_hat error w b", real=True)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`prediction` is in the inputs and parameters; `loss` is one point's, in y_hat, y and the parameters."""
+
+    name: str
+    inputs: tuple[Expr, ...]
+    parameters: tuple[Expr, ...]
+    prediction: Expr
+    loss: Expr
+
+    def point_loss(self) -> Expr:
+        return self.loss.subs(y_hat, self.prediction)
+
+    def point_gradient(self) -> list[Expr]:
+        return [sympy.diff(self.point_loss(), parameter) for parameter in self.parameters]
+
+    def in_terms_of_error(self, expression: Expr) -> Expr:
+        return sympy.simplify(expression.subs(y, self.prediction - error))
+
+
+SQUARED_ERROR = (y_hat - y) ** 2
+LOG_LOSS = -y * sympy.log(y_hat) - (1 - y) * sympy.log(1 - y_hat)
+
+LINE = Definition("line", (x,), (w, b), w * x + b, SQUARED_ERROR)
+LOGISTIC = Definition("logistic", (x,), (w, b), 1 / (1 + sympy.exp(-LINE.prediction)), LOG_LOSS)
+
+
+def _plane(features: int) -> Definition:
+    inputs, weights = (sympy.symbols(f"{letter}1:{features + 1}", real=True) for letter in "xw")
+    prediction = sum(weight * value for weight, value in zip(weights, inputs, strict=True)) + b
+    return Definition(f"plane{features}", inputs, (*weights, b), prediction, SQUARED_ERROR)
+
+
+def _network() -> Definition:
+    u1, u2, v1, v2 = parameters = sympy.symbols("u1 u2 v1 v2", real=True)
+    return Definition("network", (x,), parameters, v1 * sympy.tanh(u1 * x) + v2 * sympy.tanh(u2 * x), SQUARED_ERROR)
+
+
+DEFINITIONS = (LINE, LOGISTIC, _network(), *map(_plane, (1, 2, 3, 4)))
+
+HEADER = '''"""Written by SymPy from a prediction and a loss: see grader/maths/derivation.py. Do not edit."""
+
+# fmt: off
+import math
+
+from grader.maths.model import Input, Model, Number, Numbers, exp
+'''
+
+
+def _python(expression: Expr) -> str:
+    return str(PythonCodePrinter({"user_functions": {"exp": "exp"}}).doprint(expression))
+
+
+def _names(symbols: tuple[Expr, ...]) -> str:
+    return f"[{', '.join(map(str, symbols))}]"
+
+
+def _function(name: str, arguments: str, returns: str, *lines: str) -> str:
+    return f"\n\ndef {name}({arguments}) -> {returns}:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def model_source(definition: Definition) -> str:
+    """Python that, after HEADER, defines the Model under the definition's name in capitals."""
+    name = definition.name
+    unpack = [f"{_names(definition.parameters)} = params"]
+    if definition.inputs != (x,):
+        unpack.append(f"{_names(definition.inputs)} = x")
+    loss = definition.in_terms_of_error(definition.point_loss())
+    squared = bool(loss.is_polynomial(error) and sympy.degree(loss, error) == 2)
+    gradient = [f"    {_python(definition.in_terms_of_error(term))}," for term in definition.point_gradient()]
+    at_point, with_error = "x: Input, params: Numbers", "x: Input, error: Number, params: Numbers"
+    return (
+        _function(f"_{name}_predict", at_point, "Number", *unpack, f"return {_python(definition.prediction)}")
+        + _function(f"_{name}_loss", with_error, "Number", *unpack, f"return {_python(loss)}")
+        + _function(f"_{name}_gradient", with_error, "Numbers", *unpack, "return (", *gradient, ")")
+        + f"\n\n{name.upper()} = Model(\n    {name!r}, {tuple(map(str, definition.parameters))}, {squared},\n"
+        + f"    _{name}_predict, _{name}_loss, _{name}_gradient,\n)\n"
+    )
+
+
+def _formula(name: str, arguments: tuple[Expr, ...], result: Expr) -> str:
+    return _function(name, ", ".join(f"{each}: Number" for each in arguments), "Number", f"return {_python(result)}")
+
+
+def _least_squares_source() -> str:
+    """Where the line's mean gradient is zero."""
+    mean_x, mean_y, variance, covariance = sympy.symbols("mean_x mean_y variance covariance")
+    means = {x**2: variance + mean_x**2, x * y: covariance + mean_x * mean_y, x: mean_x, y: mean_y, 1: 1}
+    dw, db = (
+        sum(factor * means[x**i * y**j] for (i, j), factor in sympy.Poly(term, x, y).terms())
+        for term in LINE.point_gradient()
+    )
+    [intercept] = sympy.solve(db, b)
+    [slope] = sympy.solve(dw.subs(b, intercept), w)
+    return _formula("best_slope", (covariance, variance), slope) + _formula(
+        "best_intercept", (w, mean_x, mean_y), intercept
+    )
+
+
+def _unscaling_source() -> str:
+    """The line fitted to a standardised x, as a line in x itself."""
+    mean, std = sympy.symbols("mean std")
+    line = sympy.expand(LINE.prediction.subs(x, (x - mean) / std))
+    return _formula("unscaled_slope", (w, std), line.coeff(x, 1)) + _formula(
+        "unscaled_intercept", (w, b, mean, std), line.coeff(x, 0)
+    )
+
+
+def derived_source() -> str:
+    return HEADER + "".join(map(model_source, DEFINITIONS)) + _least_squares_source() + _unscaling_source()
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("derived.py").write_text(derived_source(), encoding="utf-8")

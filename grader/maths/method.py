@@ -1,0 +1,161 @@
+"""Gradient descent in small stages, so that a mistake can replace one stage and leave the others right."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from typing import Any, Literal
+
+from grader.maths import derived
+from grader.maths.model import Input, Inputs, Model, Number, Numbers
+
+# What a mean is of. A model's first family of parameters (w; w1, w2; u1, u2) counts as "dw" and the others as "db".
+Quantity = Literal["cost", "dw", "db", "centre", "variance", "covariance"]
+Slice = tuple[Inputs, Numbers]
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """`wrong(method, right, *arguments)` takes the place of a stage, and may call the `right` one that it replaces."""
+
+    stage: str
+    wrong: Callable[..., Any]
+    suits: Callable[[Model], bool] = lambda model: True
+    quantities: tuple[Quantity, ...] = ()  # For the stage `mean`: the means that it changes.
+
+
+class Method:
+    """The right way to work a model out, or with changes a wrong one. Exact on Fractions if the model is."""
+
+    def __init__(self, model: Model, changes: Iterable[Change] = ()) -> None:
+        self.model = model
+        family = model.parameters[0][0]
+        self.roles: list[Quantity] = ["dw" if name[0] == family else "db" for name in model.parameters]
+        for change in changes:
+            setattr(self, change.stage, partial(change.wrong, self, getattr(self, change.stage)))
+
+    # One point.
+
+    def prediction(self, x: Input, params: Numbers) -> Number:
+        return self.model.predict(x, params)
+
+    def error(self, x: Input, y: Number, params: Numbers) -> Number:
+        return self.prediction(x, params) - y
+
+    def loss(self, x: Input, y: Number, params: Numbers) -> Number:
+        return self.model.loss(x, self.error(x, y, params), params)
+
+    def slopes(self, x: Input, y: Number, params: Numbers) -> Numbers:
+        return self.model.gradient(x, self.error(x, y, params), params)
+
+    # All the points.
+
+    def listed(self, values: Numbers) -> Numbers:
+        return values
+
+    def mean(self, terms: Numbers, of: Quantity) -> Number:
+        return sum(terms) / len(terms)
+
+    def predictions(self, xs: Inputs, params: Numbers) -> Numbers:
+        return self.listed([self.prediction(x, params) for x in xs])
+
+    def errors(self, xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+        return self.listed([self.error(x, y, params) for x, y in zip(xs, ys, strict=True)])
+
+    def cost(self, xs: Inputs, ys: Numbers, params: Numbers) -> Number:
+        return self.mean([self.loss(x, y, params) for x, y in zip(xs, ys, strict=True)], "cost")
+
+    def gradients(self, xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+        by_parameter = zip(*map(self.slopes, xs, ys, repeat(params)), strict=True)
+        return list(map(self.mean, by_parameter, self.roles))
+
+    # Descent.
+
+    def update(self, param: Number, gradient: Number, rate: Number) -> Number:
+        return param - rate * gradient
+
+    def descend(self, params: Numbers, gradients: Numbers, rate: Number) -> Numbers:
+        return list(map(self.update, params, gradients, repeat(rate)))
+
+    def step(self, xs: Inputs, ys: Numbers, params: Numbers, rate: Number) -> Numbers:
+        return self.descend(params, self.gradients(xs, ys, params), rate)
+
+    def path(self, slices: Iterable[Slice], params: Numbers, rate: Number) -> Iterator[Numbers]:
+        """The parameters after a step on each slice: batch, mini-batch and stochastic descent are this one rule."""
+        for xs, ys in slices:
+            params = self.step(xs, ys, params, rate)
+            yield params
+
+    def history(self, xs: Inputs, ys: Numbers, params: Numbers, rate: Number, iterations: int) -> list[Numbers]:
+        return list(self.path(repeat((xs, ys), iterations), params, rate))
+
+    def batches(self, indices: Sequence[int], size: int) -> list[Sequence[int]]:
+        return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+    def epoch(self, xs: Inputs, ys: Numbers, params: Numbers, rate: Number, batches: list[list[int]]) -> Numbers:
+        slices = [([xs[i] for i in batch], [ys[i] for i in batch]) for batch in batches]
+        return [params, *self.path(slices, params, rate)][-1]
+
+    def verdict(self, before: Number, after: Number, tolerance: Number) -> str | None:
+        if abs(after - before) < tolerance:
+            return "converged"
+        return "diverged" if after > before else None
+
+    def stop(self, xs: Inputs, ys: Numbers, rate: Number, tolerance: Number, limit: int) -> tuple[int, str]:
+        """After how many steps from zero descent stops, and why."""
+        start = [0] * len(self.roles)
+        before = self.cost(xs, ys, start)
+        for steps, params in enumerate(self.path(repeat((xs, ys), limit), start, rate), 1):
+            after = self.cost(xs, ys, params)
+            if status := self.verdict(before, after, tolerance):
+                return steps, status
+            before = after
+        return limit, "unfinished"
+
+    def trained(self, xs: Inputs, ys: Numbers, rate: Number, steps: int) -> Numbers:
+        """The parameters after so many steps from zero."""
+        start = [0] * len(self.roles)
+        return [start, *self.path(repeat((xs, ys), steps), start, rate)][-1]
+
+    def fit(self, xs: Inputs, ys: Numbers, rate: Number, tolerance: Number, limit: int) -> Sequence[Any]:
+        steps, status = self.stop(xs, ys, rate, tolerance, limit)
+        return [*self.trained(xs, ys, rate, steps), status]
+
+    # Centre and spread.
+
+    def variance(self, xs: Numbers, centre: Number) -> Number:
+        return self.mean([(x - centre) ** 2 for x in xs], "variance")
+
+    def spread(self, xs: Numbers, centre: Number) -> Number:
+        return self.variance(xs, centre) ** 0.5
+
+    def scaled(self, x: Number, centre: Number, spread: Number) -> Number:
+        return (x - centre) / spread
+
+    def standardize(self, xs: Numbers) -> Sequence[Any]:
+        centre = self.mean(xs, "centre")
+        spread = self.spread(xs, centre)
+        return [self.listed([self.scaled(x, centre, spread) for x in xs]), centre, spread]
+
+    def unscale(self, w: Number, b: Number, centre: Number, spread: Number) -> Numbers:
+        return [derived.unscaled_slope(w, spread), derived.unscaled_intercept(w, b, centre, spread)]
+
+    def unscale_all(self, params: Numbers, scales: Sequence[Numbers]) -> Numbers:
+        *weights, b = params
+        for index, (centre, spread) in enumerate(scales):
+            weights[index], b = self.unscale(weights[index], b, centre, spread)
+        return [*weights, b]
+
+    def fit_scaled(self, rows: Inputs, ys: Numbers, rate: Number, iterations: int) -> Numbers:
+        columns = [self.standardize(column) for column in zip(*rows, strict=True)]
+        scaled_rows = list(zip(*(column[0] for column in columns), strict=True))
+        return self.unscale_all(self.trained(scaled_rows, ys, rate, iterations), [column[1:] for column in columns])
+
+    def intercept(self, w: Number, mean_x: Number, mean_y: Number) -> Number:
+        return derived.best_intercept(w, mean_x, mean_y)
+
+    def least_squares(self, xs: Numbers, ys: Numbers) -> Numbers:
+        mean_x, mean_y = self.mean(xs, "centre"), self.mean(ys, "centre")
+        covariance = self.mean([(x - mean_x) * (y - mean_y) for x, y in zip(xs, ys, strict=True)], "covariance")
+        w = derived.best_slope(covariance, self.variance(xs, mean_x))
+        return [w, self.intercept(w, mean_x, mean_y)]

@@ -1,0 +1,189 @@
+"""Mistakes in going over the points and averaging them."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial, reduce
+
+from grader.maths.example import EXAMPLE
+from grader.maths.method import Change, Method
+from grader.maths.mistakes.entry import (
+    ANY_LOOP,
+    ANY_MEAN,
+    COST,
+    EITHER_GRADIENT,
+    GRADIENTS,
+    Mistake,
+    each_number,
+    on_mean,
+    on_result,
+    times,
+)
+from grader.maths.model import Inputs, Number, Numbers
+
+_EXAMPLE_SIZE = len(EXAMPLE.x)
+_WHOLE_LOOP = (*COST, *GRADIENTS, ("centre",), ("variance",))
+
+
+def _keeping(part: slice) -> tuple[Change, ...]:
+    """Only that part of the points, batches or steps is reached. A total is divided by all of them, or by that part."""
+
+    def zeroed(values: Numbers) -> Numbers:
+        kept = range(len(values))[part]
+        return [value if index in kept else 0 for index, value in enumerate(values)]
+
+    return (
+        *on_mean(ANY_LOOP, lambda mean, terms: mean(zeroed(terms))),
+        *on_mean(_WHOLE_LOOP, lambda mean, terms: mean(terms[part])),
+        on_result("listed", lambda values: values[part]),
+        on_result("listed", zeroed),
+    )
+
+
+def _only(index: int) -> tuple[Change, ...]:
+    return (
+        *_keeping(slice(index, index + 1 or None)),
+        on_result("listed", lambda values: values[index]),
+        on_result("listed", lambda values: [values[index]] * len(values)),
+    )
+
+
+def _every_pair(weight_by_target: bool, divided_by_n: bool) -> tuple[Change, ...]:
+    """A column minus a flat array compares each prediction with every target."""
+
+    def cost(method: Method, right: Callable[..., Number], xs: Inputs, ys: Numbers, params: Numbers) -> Number:
+        return right([x for x in xs for _ in ys], list(ys) * len(xs), params) * (len(xs) if divided_by_n else 1)
+
+    def gradients(method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+        slopes = [
+            method.model.gradient(other if weight_by_target else x, method.error(x, y, params), params)
+            for x in xs
+            for other, y in zip(xs, ys, strict=True)
+        ]
+        return [sum(terms) / len(xs) ** (1 if divided_by_n else 2) for terms in zip(*slopes, strict=True)]
+
+    return Change("gradients", gradients), *([] if weight_by_target else [Change("cost", cost)])
+
+
+SUM_NOT_MEAN = Mistake(
+    "sum-not-mean",
+    "A sum where a mean is needed",
+    "The terms are added up but never averaged, so the result grows with the number of points. "
+    "Some courses use the sum; this one uses the mean.",
+    "Imagine every point listed twice. The line fits no worse, so should your result change?",
+    times(ANY_LOOP, lambda n: n),
+)
+AVERAGED_TWICE = Mistake(
+    "averaged-twice",
+    "Averaged twice",
+    "Something that was already a mean is divided by the number of points again.",
+    "Count the places where your answer divides or takes a mean, those in a loop or in a function that it calls too.",
+    (
+        *on_mean(ANY_MEAN, lambda mean, terms: mean(terms) / len(terms)),
+        *on_mean(_WHOLE_LOOP, lambda mean, terms: reduce(lambda total, term: (total + term) / len(terms), terms, 0)),
+    ),
+)
+DIVIDED_BY_N_MINUS_ONE = Mistake(
+    "divided-by-n-minus-1",
+    "Divided by one less than the number of points",
+    "The total is shared among one point too few. That belongs to estimating a variance, not to a plain mean.",
+    "What should the mean of a single value be, and what does your answer divide it by?",
+    times((*COST, *EITHER_GRADIENT, ("centre",), ("centre", "variance")), lambda n: Fraction(n, n - 1)),
+)
+HARD_CODED_N = Mistake(
+    "hard-coded-n",
+    "The number of points is fixed",
+    f"The answer assumes {_EXAMPLE_SIZE} points, as in the worked example, so it is wrong for any other number.",
+    "Find the number that stands for how many points there are. How could the data tell you that?",
+    (
+        *times(ANY_LOOP, lambda n: Fraction(n, _EXAMPLE_SIZE)),
+        *on_mean(ANY_LOOP, lambda mean, terms: mean([terms[index] for index in range(_EXAMPLE_SIZE)])),
+        *on_mean(_WHOLE_LOOP, lambda mean, terms: mean([*terms[:_EXAMPLE_SIZE], *[0] * (len(terms) - _EXAMPLE_SIZE)])),
+        on_result("listed", lambda values: [values[index] for index in range(_EXAMPLE_SIZE)]),
+    ),
+)
+ONLY_FIRST_POINT = Mistake(
+    "only-first-point",
+    "Only the first point is used",
+    "The other points have no effect. Usually a return is inside the loop, or an index never moves on.",
+    "Check how far the return is indented, and which index the loop reads on each pass.",
+    _only(0),
+)
+ONLY_LAST_POINT = Mistake(
+    "only-last-point",
+    "Only the last pass of the loop counts",
+    "Earlier passes have no effect. Usually a total is overwritten on each pass, or added to after the loop has ended.",
+    "Print your running total or list inside the loop. Does it build up?",
+    (
+        *_only(-1),
+        on_result("history", lambda history: history[-1:]),
+        on_result("batches", lambda batches: batches[-1:]),
+        Change("epoch", lambda m, right, xs, ys, params, rate, batches: right(xs, ys, params, rate, batches[-1:])),
+    ),
+)
+SKIPS_A_POINT = Mistake(
+    "skips-a-point",
+    "A point is skipped",
+    "The first or the last point is left out: the loop starts one late or ends one early.",
+    "Write out the indices that your answer visits for three points. In Python they start at 0, and range stops short.",
+    (
+        *_keeping(slice(1, None)),
+        *_keeping(slice(-1)),
+        Change("batches", lambda m, right, indices, size: right(indices[1:], size)),
+        Change("batches", lambda m, right, indices, size: right(indices[:-1], size)),
+        on_result("batches", lambda batches: [batches[0][1:], *batches[1:]]),
+    ),
+)
+INTEGER_DIVISION = Mistake(
+    "integer-division",
+    "The fraction is thrown away",
+    "A value is cut down to a whole number, as // and int() do.",
+    "Compare 7 / 2, 7 // 2 and int(3.5) in Python, then look for the last two in your answer.",
+    (
+        *on_mean(ANY_LOOP, lambda mean, terms: math.floor(mean(terms))),
+        *on_mean(GRADIENTS, lambda mean, terms: math.floor(mean(terms) / 2) * 2),
+        *on_mean(_WHOLE_LOOP, lambda mean, terms: sum(term // len(terms) for term in terms)),
+        *on_mean(_WHOLE_LOOP, lambda mean, terms: mean(terms) * len(terms) * (1 // len(terms))),
+        *on_mean(GRADIENTS, lambda mean, terms: mean(terms) * len(terms) * (2 // len(terms)) / 2),
+        on_result("scaled", math.floor),
+        on_result("unscale", lambda line: [math.floor(line[0]), line[1]]),
+        *(
+            on_result(stage, each_number(int))
+            for stage in ("prediction", "error", "loss", "cost", "gradients", "update", "scaled", "spread", "unscale")
+        ),
+    ),
+    rare=True,
+)
+ROUNDED_EARLY = Mistake(
+    "rounded-early",
+    "Rounded too early",
+    "A value is rounded before it is returned or used again, and the digits that were dropped matter later.",
+    "Keep every digit while you calculate, and round only what you print.",
+    tuple(
+        change
+        for rounded in (partial(round, ndigits=digits) for digits in range(5))
+        for change in (
+            *on_mean((*COST, *GRADIENTS, ("centre",), ("variance",)), lambda mean, terms, to=rounded: to(mean(terms))),  # type: ignore[misc]
+            *(
+                on_result(stage, each_number(rounded))
+                for stage in (
+                    *("prediction", "error", "loss", "update", "history", "fit", "epoch", "fit_scaled"),
+                    *("spread", "scaled", "standardize", "unscale", "least_squares"),
+                )
+            ),
+        )
+    ),
+    rare=True,
+)
+BROADCAST_SHAPE = Mistake(
+    "broadcast-shape",
+    "A column met a flat array",
+    "NumPy combined an n by 1 column with n flat values, which makes an n by n table of every pair.",
+    "Print the .shape of each array just before you subtract or multiply them.",
+    (
+        *(change for by_target in (False, True) for by_n in (False, True) for change in _every_pair(by_target, by_n)),
+        Change("errors", lambda m, right, xs, ys, params: [right([x] * len(ys), ys, params) for x in xs]),
+        Change("errors", lambda m, right, xs, ys, params: [right(xs, [y] * len(xs), params) for y in ys]),
+    ),
+    rare=True,
+)

@@ -1,0 +1,244 @@
+"""Mistakes in the update, and in the loop around it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, permutations
+from operator import itemgetter
+from typing import Any
+
+from grader.maths.example import EXAMPLE
+from grader.maths.method import Change, Method, Slice
+from grader.maths.mistakes.entry import Mistake, on_result, on_update
+from grader.maths.model import Inputs, Number, Numbers
+
+Stage = Callable[..., Any]
+Path = Iterator[Numbers]
+
+
+def _one_after_another(groups: Callable[[int], Iterable[Sequence[int]]]) -> Change:
+    def step(method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers, rate: Number) -> Numbers:
+        for group in groups(len(params)):
+            moved = right(xs, ys, params, rate)
+            params = [moved[index] if index in group else param for index, param in enumerate(params)]
+        return params
+
+    return Change("step", step)
+
+
+def _point_by_point(shared: bool, running_total: bool) -> Change:
+    def step(method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers, rate: Number) -> Numbers:
+        rate, total = rate / len(xs) if shared else rate, [0] * len(params)
+        for x, y in zip(xs, ys, strict=True):
+            if running_total:
+                total = [old + new for old, new in zip(total, method.gradients([x], [y], params), strict=True)]
+            params = method.descend(params, total, rate) if running_total else right([x], [y], params, rate)
+        return params
+
+    return Change("step", step)
+
+
+def _with_gradients(choose: Callable[[Method, Slice, Numbers, Numbers, Numbers | None], Numbers]) -> Change:
+    """Each step takes `choose(method, slice, start, params, previous gradients)` as its gradients."""
+
+    def path(method: Method, right: Stage, slices: Iterable[Slice], start: Numbers, rate: Number) -> Path:
+        params, gradients = start, None
+        for points in slices:
+            gradients = choose(method, points, start, params, gradients)
+            params = method.descend(params, gradients, rate)
+            yield params
+
+    return Change("path", path)
+
+
+def _carried_over(share: Callable[[int], Number]) -> Change:
+    """That share of the previous gradients is still in the total, depending on where the total is scaled."""
+
+    def choose(method: Method, points: Slice, start: Numbers, params: Numbers, previous: Numbers | None) -> Numbers:
+        fresh = method.gradients(*points, params)
+        return [new + old * share(len(points[0])) for new, old in zip(fresh, previous or [0] * len(fresh), strict=True)]
+
+    return _with_gradients(choose)
+
+
+def _steps_off_by(extra: int) -> tuple[Change, ...]:
+    def stop_off(method: Method, right: Stage, *arguments: Any) -> tuple[int, str]:
+        steps, status = right(*arguments)
+        return steps if status == "unfinished" else steps + extra, status
+
+    return (
+        Change("history", lambda m, right, xs, ys, params, rate, steps: right(xs, ys, params, rate, steps + extra)),
+        Change("trained", lambda m, right, xs, ys, rate, steps: right(xs, ys, rate, steps + extra)),
+        Change("stop", lambda m, right, xs, ys, rate, tolerance, limit: right(xs, ys, rate, tolerance, limit + extra)),
+        Change("stop", stop_off),
+    )
+
+
+def _stop_noticed_late(method: Method, right: Stage, *arguments: Any) -> tuple[int, str]:
+    """The cost is measured before each step, so the verdict on one step comes after the next."""
+    steps, status = right(*arguments)
+    return (steps + 1, status) if steps < arguments[-1] else (steps, "unfinished")
+
+
+def _batches_divided_by(size: Callable[[Inputs, list[list[int]]], int]) -> Change:
+    def epoch(method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers, rate: Number, batches: list[list[int]]) -> Numbers:
+        for batch in batches:
+            params = right(xs, ys, params, rate * len(batch) / size(xs, batches), [batch])
+        return params
+
+    return Change("epoch", epoch)
+
+
+def _full(batches: list[Sequence[int]]) -> list[Sequence[int]]:
+    return [batch for batch in batches if len(batch) == len(batches[0])]
+
+
+def _reordered(stage: str, count: int) -> Iterator[Change]:
+    orders = list(permutations(range(count)))[1:]
+    return (on_result(stage, itemgetter(*order)) for order in orders)
+
+
+def _swapped(pair: Numbers) -> Numbers:
+    return [pair[-1], *pair[:-1]]
+
+
+ASCENT = Mistake(
+    "ascent",
+    "Climbing instead of descending",
+    "The step follows the gradient, which points uphill, so the cost grows with every step.",
+    "Suppose the gradient is positive: raising the parameter raises the cost. Which way does your update move it?",
+    on_update(lambda gradient, rate: -rate * gradient),
+)
+MISSING_LEARNING_RATE = Mistake(
+    "missing-learning-rate",
+    "The learning rate is left out",
+    "A parameter moves by its whole gradient, which overshoots by far.",
+    "Halve the learning rate in your head. Which of your new values would change, and which should?",
+    on_update(lambda gradient, rate: gradient),
+)
+IGNORES_ARGUMENTS = Mistake(
+    "ignores-arguments",
+    "An argument is ignored",
+    "A fixed value is used in place of one that was passed in, so the answer is right only when the two happen to agree.",
+    "Follow each parameter from the def line to the return. Is it used, and is it overwritten on the way?",
+    (Change("update", lambda m, right, param, gradient, rate: right(param, gradient, EXAMPLE.learning_rate)),),
+)
+SWAPPED_OUTPUTS = Mistake(
+    "swapped-outputs",
+    "Right values in the wrong order",
+    "The values are right but have changed places. Some courses put the bias first; this one does not.",
+    "Compare the order that the exercise asks for with yours, both where you give values and where you unpack them.",
+    (
+        *(on_result(stage, _swapped) for stage in ("gradients", "step", "epoch", "unscale", "least_squares")),
+        *(replace(change, suits=lambda model: model.name == "network") for change in _reordered("gradients", 4)),
+        on_result("history", lambda history: [_swapped(params) for params in history]),
+        *_reordered("fit", 3),
+        *_reordered("standardize", 3),
+    ),
+)
+SEQUENTIAL_UPDATE = Mistake(
+    "sequential-update",
+    "One parameter moved before the other's gradient was known",
+    "One gradient is worked out from a parameter that has already moved, so the two do not describe the same place.",
+    "Mark where each gradient is worked out and where each parameter changes. What lies between them?",
+    (
+        _one_after_another(lambda count: [range(count - 1), [count - 1]]),
+        _one_after_another(lambda count: [[count - 1], range(count - 1)]),
+        _one_after_another(lambda count: [[index] for index in range(count)]),
+    ),
+)
+UPDATE_PER_POINT = Mistake(
+    "update-per-point",
+    "A step after every point",
+    "The parameters move inside the loop over the points, instead of once for the whole data set or batch.",
+    "Count how often your parameters change during one step on five points. Check what is indented under the loop.",
+    tuple(_point_by_point(shared, running_total) for shared in (False, True) for running_total in (False, True)),
+)
+STALE_GRADIENT = Mistake(
+    "stale-gradient",
+    "Stale gradient",
+    "Later steps use gradients or predictions from the starting point, though the parameters have moved since.",
+    "Print the gradients on each pass. Do they change? Which w and b are they worked out from?",
+    (
+        _with_gradients(lambda m, points, start, params, previous: m.gradients(*points, start)),
+        _with_gradients(lambda m, points, start, params, previous: previous or m.gradients(*points, start)),
+        Change("path", lambda m, right, slices, start, rate: (m.step(*points, start, rate) for points in slices)),
+    ),
+)
+ACCUMULATOR_NOT_RESET = Mistake(
+    "accumulator-not-reset",
+    "A total is not reset",
+    "A running total or list still holds what an earlier pass or an earlier call put in it.",
+    "Find where it starts from zero or empty. Does that line run every time that it needs to? "
+    "Top-level lines and default arguments run only once.",
+    (
+        _carried_over(lambda n: 1),
+        _carried_over(lambda n: 1 / n),
+        _carried_over(lambda n: 2 / n),
+        on_result("gradients", lambda gradients: [*accumulate(gradients[:-1]), gradients[-1]]),
+        on_result("gradients", lambda gradients: list(accumulate(gradients))),
+        on_result("batches", lambda batches: list(accumulate(map(list, batches)))),
+    ),
+)
+ALIASED_HISTORY = Mistake(
+    "aliased-history",
+    "The history holds one list many times",
+    "Every entry shows the final values: the same list or array was appended each time and then changed in place.",
+    "Try `history[0] is history[1]`. Appending does not copy; what could you append that will not change later?",
+    (on_result("history", lambda history: history[-1:] * len(history)),),
+)
+OFF_BY_ONE_ITERATIONS = Mistake(
+    "off-by-one-iterations",
+    "One step too many or too few",
+    "The values are on the right path, but one step is added or missing, or they are recorded before the step.",
+    "Trace your loop for exactly one iteration. How many steps does it take, and what does it record or return?",
+    (
+        *_steps_off_by(1),
+        *_steps_off_by(-1),
+        Change("stop", _stop_noticed_late),
+        Change("history", lambda m, right, xs, ys, params, *rest: [params, *right(xs, ys, params, *rest)]),
+        Change("history", lambda m, right, xs, ys, params, *rest: [params, *right(xs, ys, params, *rest)[:-1]]),
+        Change("history", lambda m, right, xs, ys, params, rate, steps: right(xs, ys, params, rate, steps + 1)[1:]),
+        on_result("history", lambda history: history[1:]),
+    ),
+)
+STOPS_EARLY = Mistake(
+    "stops-early",
+    "Stops too early",
+    "The loop is left before its steps are done or its stopping rule is met. A falling cost is not yet a flat one.",
+    "Look at each return and break inside the loop. When does the first of them run?",
+    (
+        on_result("history", lambda history: history[:1]),
+        on_result("batches", lambda batches: batches[:1]),
+        Change("epoch", lambda m, right, xs, ys, params, rate, batches: right(xs, ys, params, rate, batches[:1])),
+        Change("trained", lambda m, right, xs, ys, rate, steps: right(xs, ys, rate, 1)),
+        on_result("verdict", lambda status: status or "unfinished"),
+        on_result("verdict", lambda status: status or "converged"),
+        Change("verdict", lambda m, right, before, after, tolerance: "converged"),
+    ),
+)
+RISE_AS_CONVERGED = Mistake(
+    "rise-as-converged",
+    "A rising cost counts as converged",
+    "The drop in cost is compared with the tolerance sign and all, and a negative drop is below any tolerance.",
+    "Let the cost go from 10 to 500. What number does your test compare with the tolerance?",
+    (on_result("verdict", lambda status: status and "converged"),),
+)
+DROPS_LAST_BATCH = Mistake(
+    "drops-last-batch",
+    "The last batch is dropped",
+    "The points left over after the last full batch are never used.",
+    "Split 5 points into batches of 2 by hand. How many batches is that, and how many does your loop make?",
+    (
+        Change("batches", lambda m, right, indices, size: right(indices[: len(indices) // size * size], size)),
+        on_result("batches", lambda batches: batches[:-1]),
+        Change("epoch", lambda m, right, xs, ys, params, rate, batches: right(xs, ys, params, rate, _full(batches))),
+        Change("epoch", lambda m, right, xs, ys, params, rate, batches: right(xs, ys, params, rate, batches[:-1])),
+    ),
+)
+BATCH_DIVIDED_BY_N = Mistake(
+    "batch-divided-by-n",
+    "A batch is averaged over the wrong size",
+    "A batch's total is divided by the size of the data set, or of a full batch, instead of by its own.",
+    "Take a last batch with a single point. What does your code divide its total by?",
+    (_batches_divided_by(lambda xs, batches: len(xs)), _batches_divided_by(lambda xs, batches: len(batches[0]))),
+)

@@ -1,0 +1,93 @@
+"""What a catalogue entry is, and the short ways to write its changes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from grader.maths.method import Change, Method, Quantity
+from grader.maths.model import Input, Model, Number, Numbers
+
+Places = tuple[tuple[Quantity, ...], ...]
+
+COST: Places = (("cost",),)
+GRADIENTS: Places = (("dw", "db"),)
+EITHER_GRADIENT: Places = (*GRADIENTS, ("dw",), ("db",))
+MOMENTS: Places = (("centre",), ("variance",), ("covariance",), ("variance", "covariance"))
+ANY_MEAN: Places = (*COST, *EITHER_GRADIENT, *MOMENTS)
+ANY_LOOP: Places = (*ANY_MEAN, ("centre", "variance", "covariance"))
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    """`why` and `next_step` serve code and sheets alike, and never give the right formula or value."""
+
+    id: str
+    title: str
+    why: str
+    next_step: str
+    changes: tuple[Change, ...] = ()  # The forms that it takes. None for a slip of Python or of notation.
+    rare: bool = False  # Its many forms are tried alone and beside the main form of another mistake, not in every pair.
+
+
+def any_model(model: Model) -> bool:
+    return True
+
+
+def on_result(stage: str, change: Callable[[Any], Any], suits: Callable[[Model], bool] = any_model) -> Change:
+    return Change(stage, lambda method, right, *arguments: change(right(*arguments)), suits)
+
+
+def on_mean(
+    places: Places, wrong: Callable[[Callable[[Numbers], Number], Numbers], Number], suits: Callable[[Model], bool] = any_model
+) -> tuple[Change, ...]:
+    """`wrong(mean, terms)` for each group of quantities in turn."""
+
+    def change(quantities: tuple[Quantity, ...]) -> Change:
+        def mean(method: Method, right: Callable[..., Number], terms: Numbers, of: Quantity) -> Number:
+            return wrong(lambda terms: right(terms, of), terms) if of in quantities else right(terms, of)
+
+        return Change("mean", mean, suits, quantities)
+
+    return tuple(map(change, places))
+
+
+def times(places: Places, factor: Callable[[int], Number], suits: Callable[[Model], bool] = any_model) -> tuple[Change, ...]:
+    """A mean that is off by a factor, which may depend on the number of terms."""
+    return on_mean(places, lambda mean, terms: mean(terms) * factor(len(terms)), suits)
+
+
+def on_slope(role: Quantity, wrong: Callable[[Method, Number, Input, Number, Numbers, int], Number]) -> Change:
+    """`wrong(method, slope, x, y, params, index)` for one point's share of the gradients in that role."""
+
+    def slopes(method: Method, right: Callable[..., Numbers], x: Input, y: Number, params: Numbers) -> Numbers:
+        return [
+            wrong(method, slope, x, y, params, index) if method.roles[index] == role else slope
+            for index, slope in enumerate(right(x, y, params))
+        ]
+
+    return Change("slopes", slopes)
+
+
+def on_update(wrong: Callable[[Number, Number], Number]) -> tuple[Change, ...]:
+    """Every parameter, or one family of them, moves by `wrong(gradient, rate)` in place of rate times gradient."""
+
+    def only(role: Quantity) -> Change:
+        def descend(method: Method, right: Callable[..., Numbers], params: Numbers, gradients: Numbers, rate: Number) -> Numbers:
+            pairs = zip(gradients, method.roles, strict=True)
+            return right(params, [wrong(each, rate) / rate if its == role else each for each, its in pairs], rate)
+
+        return Change("descend", descend)
+
+    every = Change("update", lambda method, right, param, gradient, rate: right(param, wrong(gradient, rate) / rate, rate))
+    return every, only("dw"), only("db")
+
+
+def each_number(change: Callable[[Number], Number]) -> Callable[[Any], Any]:
+    """Applies a change to a number, or to every number in nested lists."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [changed(item) for item in value]
+        return value if isinstance(value, str) else change(value)
+
+    return changed

@@ -1,0 +1,226 @@
+"""Mistakes in the formula for one point's prediction, error, loss or gradient."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from operator import neg
+
+from grader.maths.derived import LINE, LOGISTIC
+from grader.maths.method import Change, Method
+from grader.maths.mistakes.entry import (
+    COST,
+    EITHER_GRADIENT,
+    GRADIENTS,
+    Mistake,
+    on_mean,
+    on_result,
+    on_slope,
+    on_update,
+    times,
+)
+from grader.maths.model import Input, Inputs, Model, Number, Numbers, exp
+
+_NEARLY_ZERO = Fraction(1, 10**12)
+
+
+def _has_bias(model: Model) -> bool:
+    return model.parameters[-1] == "b"
+
+
+def _is_a_line(model: Model) -> bool:
+    return model.parameters == LINE.parameters
+
+
+def _is_logistic(model: Model) -> bool:
+    return model is LOGISTIC
+
+
+def _with_bias(params: Numbers, factor: Number) -> Numbers:
+    return [*params[:-1], params[-1] * factor]
+
+
+def _without_x(method: Method, slope: Number, x: Input, y: Number, params: Numbers, index: int) -> Number:
+    error, gradient = method.error(x, y, params), method.model.gradient
+    if isinstance(x, Sequence):
+        return gradient([1] * len(x), error, params)[index]
+    penalty = gradient(0, error, params)[index]  # What the loss adds whatever the data, as in ridge regression.
+    return penalty + (gradient(x or _NEARLY_ZERO, error, params)[index] - penalty) / (x or _NEARLY_ZERO)
+
+
+def _x_times_only(part: Callable[[Method, Input, Number, Numbers], Number]) -> Change:
+    """The weight x reaches one part of the error, for want of brackets round the whole."""
+
+    def slope(method: Method, right: Number, x: Input, y: Number, params: Numbers, index: int) -> Number:
+        inside = part(method, x, y, params)
+        return method.model.gradient(1, method.error(x, y, params) - inside + inside * x, params)[index]
+
+    return on_slope("dw", slope)
+
+
+def _errors_apart_from_x(method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+    db = right(xs, ys, params)[-1]
+    return [db * sum(xs) / len(xs), db]
+
+
+SIGN_FLIPPED = Mistake(
+    "sign-flipped",
+    "Sign flipped",
+    "Something has the opposite sign: a subtraction is the wrong way round, or a minus was lost or doubled.",
+    "Take one point that lies above the line. Should its error be positive or negative? "
+    "Follow that sign through each subtraction and minus in your answer.",
+    (
+        on_result("error", neg),
+        *times(EITHER_GRADIENT, lambda n: -1),
+        Change("prediction", lambda m, right, x, params: right(x, [-each for each in params]), _is_logistic),
+        on_result("scaled", neg),
+        *times((("covariance",),), lambda n: -1),
+        Change("intercept", lambda m, right, w, mean_x, mean_y: right(-w, mean_x, mean_y)),
+        on_result("intercept", neg),
+        Change("unscale", lambda m, right, w, b, centre, spread: right(w, b, -centre, spread)),
+    ),
+)
+MISSING_FACTOR_TWO = Mistake(
+    "missing-factor-2",
+    "Missing factor of 2",
+    "A gradient is half of what it should be. Some courses halve the loss, which cancels the 2; this one does not.",
+    "On paper, differentiate one squared error with respect to one parameter. "
+    "Where does the exponent go, and does your answer have it?",
+    on_mean(EITHER_GRADIENT, lambda mean, terms: mean(terms) / 2, lambda model: model.squared_loss),
+)
+EXTRA_FACTOR_TWO = Mistake(
+    "extra-factor-2",
+    "Extra factor of 2",
+    "A gradient is twice what it should be. The 2 came from differentiating a square, and this loss has no square.",
+    "Differentiate one point's loss afresh, and compare it with what you carried over from the straight line.",
+    times(EITHER_GRADIENT, lambda n: 2, lambda model: not model.squared_loss),
+)
+HALVED_MSE = Mistake(
+    "halved-mse",
+    "Halved mean squared error",
+    "The cost is half of what it should be. Some courses halve it to tidy the gradient; this one does not.",
+    "Look at what you divide the total by. Is that what an ordinary mean divides by?",
+    on_mean(COST, lambda mean, terms: mean(terms) / 2),
+)
+MISSING_X_WEIGHT = Mistake(
+    "missing-x-weight",
+    "Errors not weighted by their input",
+    "A weight's gradient treats every point alike, as the bias's does, though points differ in how much a weight moves them.",
+    "Raise the weight by a little. How far does the prediction move at x = 1, and how far at x = 5?",
+    (on_slope("dw", _without_x),),
+)
+X_WEIGHT_ON_DB = Mistake(
+    "x-weight-on-db",
+    "Bias gradient weighted by x",
+    "Each point's share of db has been multiplied by its x, which belongs to a weight and not to the bias.",
+    "Raise b by a little. Does the prediction move further at x = 5 than at x = 1?",
+    (on_slope("db", lambda m, slope, x, y, params, index: slope * x),),
+)
+MISSING_BIAS = Mistake(
+    "missing-bias",
+    "The bias is left out",
+    "The line is treated as if it passed through the origin, so the answer is right only when b is 0.",
+    "What should the line predict at x = 0? Work out what your answer uses there.",
+    (
+        Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, 0)), _has_bias),
+        Change("least_squares", lambda m, right, xs, ys: [right([*xs, *map(neg, xs)], [*ys, *map(neg, ys)])[0], 0]),
+    ),
+)
+MISSING_SIGMOID = Mistake(
+    "missing-sigmoid",
+    "The sigmoid is left out",
+    "The straight line's value is used as if it were a probability, though it can be any size.",
+    "Print what you subtract the label from. Is it always between 0 and 1?",
+    (Change("prediction", lambda m, right, x, params: LINE.predict(x, params), _is_logistic),),
+)
+MISPLACED_PARENTHESES = Mistake(
+    "misplaced-parentheses",
+    "Misplaced parentheses",
+    "The right parts are there but grouped wrongly, so a minus, a product or a power reaches too little or too much.",
+    "Work one point out by hand, one operation at a time: powers first, then * and /, then + and - from the left.",
+    (
+        # y - w*x + b, with and without a minus in front
+        Change("error", lambda m, right, x, y, params: right(x, y, _with_bias(params, -1)), _has_bias),
+        Change("error", lambda m, right, x, y, params: -right(x, y, _with_bias(params, -1)), _has_bias),
+        Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, params[0])), _is_a_line),
+        Change("error", lambda m, right, x, y, params: right(x - y, 0, params), _is_a_line),
+        Change("error", lambda m, right, x, y, params: right(x + params[1] - y, 0, _with_bias(params, 0)), _is_a_line),
+        Change("error", lambda m, right, x, y, params: right(x, 0, [params[0], params[1] - y]), _is_logistic),
+        Change("prediction", lambda m, right, x, params: 1 + exp(-LINE.predict(x, params)), _is_logistic),
+        Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, 0)) + params[1], _is_logistic),
+        _x_times_only(lambda m, x, y, params: -y),
+        _x_times_only(lambda m, x, y, params: m.prediction(x, params)),
+        _x_times_only(lambda m, x, y, params: params[-1] - y),
+        # 2 * y_hat - y
+        Change("slopes", lambda m, right, x, y, params: right(x, y / 2, params)),
+        on_slope("db", lambda m, slope, x, y, params, index: slope + y),
+        Change("loss", lambda m, right, x, y, params: m.prediction(x, params) - y**2),
+        Change("loss", lambda m, right, x, y, params: y - m.prediction(x, params) ** 2),
+        Change("loss", lambda m, right, x, y, params: m.prediction(x, params) ** 2 - y**2),
+        *on_mean(COST, lambda mean, terms: mean(terms) * len(terms) ** 2 / 2),  # total / 2*n
+        *on_mean(GRADIENTS, lambda mean, terms: 4 / (mean(terms) * len(terms) ** 2)),  # 2 / (n * total)
+        Change("update", lambda m, right, param, gradient, rate: (param - rate) * gradient),
+        Change("update", lambda m, right, param, gradient, rate: (param - gradient) * rate),
+        Change("scaled", lambda m, right, x, centre, spread: x - centre / spread),
+        Change("spread", lambda m, right, xs, centre: m.variance(xs, centre) / 2),  # ** 1/2
+        Change("spread", lambda m, right, xs, centre: right(xs, centre) / len(xs) ** 0.5),
+        Change("variance", lambda m, right, xs, centre: m.mean([x - centre**2 for x in xs], "variance")),
+        Change("unscale", lambda m, right, w, b, centre, spread: right(w, b / spread, centre, spread)),
+        Change("unscale", lambda m, right, w, b, centre, spread: right(w, b * centre / spread, centre, spread)),
+        Change("intercept", lambda m, right, w, mean_x, mean_y: right(w, mean_x, mean_y * mean_x)),
+    ),
+)
+NOT_SQUARED = Mistake(
+    "not-squared",
+    "Errors not squared",
+    "The differences keep their signs, so those above and those below cancel each other.",
+    "Try errors of 3 and -3. Should that count as a perfect fit? Remember that * 2 only doubles.",
+    tuple(
+        Change("loss", lambda m, right, x, y, params, factor=factor: m.error(x, y, params) * factor)
+        for factor in (1, -1, 2, -2)
+    ),
+)
+SQUARE_OF_SUM = Mistake(
+    "square-of-sum",
+    "Squared after adding",
+    "The differences are added or averaged first and squared afterwards, so they cancel before the square can count them.",
+    "Try errors of 3 and -3 by hand, in the order that your answer does things. What does the square apply to?",
+    tuple(
+        Change("cost", lambda m, right, xs, ys, params, power=power: sum(m.errors(xs, ys, params)) ** 2 / len(xs) ** power)
+        for power in (0, 1, 2)
+    ),
+)
+ROOT_OF_MSE = Mistake(
+    "root-of-mse",
+    "Square root of the cost",
+    "This is a root of the squared errors (RMSE, or a norm). It is a useful measure, but not the one asked for.",
+    "Read the name 'mean squared error' backwards, as a recipe. Does your answer have a step that the name lacks?",
+    (
+        on_result("cost", lambda cost: cost**0.5),
+        Change("cost", lambda m, right, xs, ys, params: (right(xs, ys, params) / len(xs)) ** 0.5),
+    ),
+)
+ABSOLUTE_ERROR = Mistake(
+    "absolute-error",
+    "Absolute value in the wrong place",
+    "The size of a difference is used where its square or its sign is needed.",
+    "Find the absolute value in your answer. At that place, should 3 and -3 count the same? Should 6 count just double?",
+    (
+        on_result("error", abs),
+        Change("loss", lambda m, right, x, y, params: abs(m.error(x, y, params))),
+        on_result("slopes", lambda slopes: [abs(slope) for slope in slopes]),
+        *on_mean(GRADIENTS, lambda mean, terms: abs(mean(terms))),
+        on_update(lambda gradient, rate: abs(gradient) * rate)[0],
+        Change("spread", lambda m, right, xs, centre: m.mean([abs(x - centre) for x in xs], "variance")),
+        Change("variance", lambda m, right, xs, centre: m.mean([abs(x - centre) for x in xs], "variance")),
+        on_result("scaled", abs),
+    ),
+)
+PRODUCT_OF_SUMS = Mistake(
+    "product-of-sums",
+    "Product of sums",
+    "Two lists are added up separately and the totals multiplied, which pairs every point with every other.",
+    "Compare 1*3 + 2*4 with (1 + 2) * (3 + 4). Which of them keeps each point's numbers together?",
+    (
+        Change("gradients", _errors_apart_from_x, _is_a_line),
+        Change("gradients", lambda m, right, xs, ys, p: [right(xs, ys, p)[-1] * sum(xs), right(xs, ys, p)[-1]], _is_a_line),
+    ),
+)

@@ -1,0 +1,58 @@
+"""Slips of Python or of notation. They change no formula, so each shows in an exception, a result or the text."""
+
+from grader.maths.mistakes.entry import Mistake
+
+HARD_CODED_ANSWER = Mistake(
+    "hard-coded-answer",
+    "The example's numbers are typed in",
+    "The worked example's answer comes back whatever the arguments are.",
+    "Write down how the example reached those numbers, and do the same with the arguments.",
+)
+MUTATES_INPUT = Mistake(
+    "mutates-input",
+    "An argument is changed",
+    "A list that belongs to the caller is changed, so the next step would work on spoiled data.",
+    "Look for an assignment into the list, or a method such as pop or sort. Giving it a second name does not copy it.",
+)
+NO_RETURN = Mistake(
+    "no-return",
+    "Nothing is returned",
+    "The function ends without a return, so its caller gets None. Printing shows a value but does not hand it back.",
+    "Follow the function to its last line. Does every way through it end by returning the result?",
+)
+NOT_SEEDED = Mistake(
+    "not-seeded",
+    "The seed does not control the randomness",
+    "The same seed gives a different result on the next call, so a run cannot be repeated.",
+    "Which generator draws the numbers, and is that very generator given the seed before it draws?",
+)
+SEED_ZERO_IGNORED = Mistake(
+    "seed-zero-ignored",
+    "A seed of 0 is taken for no seed",
+    "Other seeds work, but 0 is treated as if no seed had been given.",
+    "Try bool(0) and bool(None) in Python. Does your test tell the two apart?",
+)
+LIST_ARITHMETIC = Mistake(
+    "list-arithmetic",
+    "A list is treated as an array",
+    "The arguments are plain lists, which do no arithmetic item by item. Some courses pass NumPy arrays; this one does not.",
+    "Try [1, 2] * 2 in Python. Either go through the items one by one, or make an array first.",
+)
+CARET_POWER = Mistake(
+    "caret-power",
+    "^ is not a power",
+    "In Python ^ is exclusive or, which works on whole numbers only.",
+    "Try 3 ^ 2 in Python, then look up its operator for a power.",
+)
+OVERFLOW = Mistake(
+    "overflow",
+    "The exponential overflows",
+    "The exponential of a large positive number is too big for a float, though the sigmoid itself is only 0 or 1 there.",
+    "Multiply the top and the bottom of the sigmoid by the same exponential. For which z is each form safe?",
+)
+INDEX_OUTSIDE_SUM = Mistake(
+    "index-outside-sum",
+    "An indexed term is outside the sum",
+    "A term that differs from point to point stands outside the sum, where no point is meant.",
+    "Find where the sum's bracket closes. Is everything that has an index inside it?",
+)

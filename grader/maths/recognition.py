@@ -1,0 +1,156 @@
+"""Finds the mistakes, one or two, whose results are the learner's on every probe."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Generic, TypeVar
+
+from grader.maths.method import Change, Method
+from grader.maths.mistakes import CATALOGUE, Mistake
+from grader.maths.model import Model
+
+Probe = TypeVar("Probe")
+Explanation = frozenset[str]  # The ids of mistakes that together give the learner's results.
+
+TOLERANCE = 1e-5
+_UNDEFINED = object()
+_MISTAKE_OF = {change: mistake for mistake in CATALOGUE.values() for change in mistake.changes}
+_STAGES = {change.stage for change in _MISTAKE_OF}
+
+
+def agree(got: Any, expected: Any) -> bool:
+    """Whether plain data has the expected shape and words, and numbers within the course's tolerance. NaN never has."""
+    if isinstance(expected, list | tuple):
+        return isinstance(got, list | tuple) and len(got) == len(expected) and all(map(agree, got, expected))
+    if isinstance(expected, str) or expected is None:
+        return bool(got == expected)
+    if type(got) not in (int, float):
+        return False
+    try:
+        return bool(abs(got - expected) <= TOLERANCE * max(1, abs(expected))) and math.isfinite(expected)
+    except OverflowError:  # A whole number too large for a float.
+        return False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`certain` are all present. Of `rivals`, which give the same numbers, one is."""
+
+    certain: tuple[Mistake, ...] = ()
+    rivals: tuple[Mistake, ...] = ()
+
+    @classmethod
+    def of(cls, explanations: Collection[Explanation]) -> "Diagnosis":
+        if not explanations:
+            return cls()
+        shared = frozenset.intersection(*explanations)
+        others = frozenset.union(*explanations) - shared
+        # A mistake that some explanation does without is no more than possible.
+        two_rivals = len(others) == 2 and all(len(each - shared) == 1 for each in explanations)
+        return cls(_in_order(shared), _in_order(others) if two_rivals else ())
+
+    @property
+    def ids(self) -> list[str]:
+        return [mistake.id for mistake in self.certain or self.rivals]
+
+    def details(self) -> dict[str, str]:
+        """The labelled parts of a Check that name the mistakes and say what to do next."""
+        named = self.certain or self.rivals
+        if not named:
+            return {}
+        lines = [f"{mistake.title}. {mistake.why}" for mistake in named]
+        if not self.certain:
+            lines.insert(0, "One of these two, which give the same numbers here:")
+        elif self.rivals:
+            lines.append(f"And one of these two: {self.rivals[0].title}, or {self.rivals[1].title}.")
+        elif len(named) == 2:
+            lines.insert(0, "Both of these:")
+        return {"Mistake": "\n".join(lines), "Next": "\n".join(mistake.next_step for mistake in named)}
+
+
+def _in_order(ids: Collection[str]) -> tuple[Mistake, ...]:
+    return tuple(mistake for mistake in CATALOGUE.values() if mistake.id in ids)
+
+
+class Recogniser(Generic[Probe]):
+    """Recognises mistakes in one quantity, which `work(method, probe)` works out. Keep it: it remembers results."""
+
+    def __init__(
+        self,
+        model: Callable[[Probe], Model],
+        work: Callable[[Method, Probe], Any],
+        probes: Sequence[Probe],
+        same: Callable[[Any, Any], bool] = agree,
+    ) -> None:
+        self._models = [model(probe) for probe in probes]
+        self._work, self._probes, self._same = work, probes, same
+        self._results: list[dict[tuple[Change, ...], Any]] = [{} for _ in probes]
+        uses = [self._stages_used(index) for index in range(len(probes))]
+        self._cheapest_first = sorted(range(len(probes)), key=lambda index: uses[index].total())
+        used = {name for each in uses for name in each}
+        self._changes = [
+            change
+            for change in _MISTAKE_OF
+            if not used.isdisjoint(change.quantities or [change.stage]) and change.suits(self._models[0])
+        ]
+
+    def explain(self, observed: Sequence[Any], pairs: bool = True) -> set[Explanation]:
+        """Every single mistake that gives the observed result on each probe; failing that, every such pair."""
+        is_right = [self._same(got, self._result((), index)) for index, got in enumerate(observed)]
+        if all(is_right):
+            return set()
+        order = sorted(self._cheapest_first, key=is_right.__getitem__)
+        wrong = {index for index in order if not is_right[index]}
+
+        def matching(candidates: Iterable[tuple[Change, ...]]) -> set[Explanation]:
+            return {
+                frozenset(_MISTAKE_OF[change].id for change in changes)
+                for changes in candidates
+                if self._fits(changes, observed, order, wrong)
+            }
+
+        return matching((change,) for change in self._changes) or (matching(self._pairs()) if pairs else set())
+
+    def _pairs(self) -> Iterator[tuple[Change, ...]]:
+        main_forms = set({_MISTAKE_OF[change]: change for change in reversed(self._changes)}.values())
+        for pair in combinations(self._changes, 2):
+            if not any(_MISTAKE_OF[change].rare for change in pair) or main_forms.intersection(
+                change for change in pair if not _MISTAKE_OF[change].rare
+            ):
+                yield pair
+
+    def _fits(self, changes: tuple[Change, ...], observed: Sequence[Any], order: list[int], wrong: set[int]) -> bool:
+        # Where a mistake divides by zero or runs off the data, programs differ in what they do, so anything fits.
+        undefined = set()
+        for index in order:
+            result = self._result(changes, index)
+            if result is _UNDEFINED:
+                undefined.add(index)
+            elif not self._same(observed[index], result):
+                return False
+        return len(undefined) <= len(order) * 0.7 and not wrong <= undefined
+
+    def _result(self, changes: tuple[Change, ...], index: int) -> Any:
+        known = self._results[index]
+        if changes not in known:
+            try:
+                known[changes] = self._work(Method(self._models[index], changes), self._probes[index])
+            except (ArithmeticError, LookupError, TypeError, ValueError):
+                known[changes] = _UNDEFINED
+        return known[changes]
+
+    def _stages_used(self, index: int) -> Counter[str]:
+        """How often the right method goes through each stage, and takes each kind of mean."""
+        uses: Counter[str] = Counter()
+
+        def counted(stage: str) -> Change:
+            def count(method: Method, right: Callable[..., Any], *arguments: Any) -> Any:
+                uses[arguments[1] if stage == "mean" else stage] += 1
+                return right(*arguments)
+
+            return Change(stage, count)
+
+        self._work(Method(self._models[index], map(counted, _STAGES)), self._probes[index])
+        return uses

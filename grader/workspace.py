@@ -1,0 +1,90 @@
+"""A learner's folder: where the answers are, and what its public manifest says."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from grader import __version__
+from grader.course import COURSE, Exercise, find_exercise
+from grader.errors import UnusableInput
+from grader.maths.example import EXAMPLE, Points
+
+MANIFEST = "manifest.json"
+MANIFEST_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path  # Holds the answer files.
+    exercises: tuple[Exercise, ...] = COURSE
+    student: str | None = None
+    points: Points | None = EXAMPLE  # None in a shared handout, until `gdgrade start`.
+    assignment: str | None = None  # Set in a handout, whose score is provisional.
+    server: str | None = None
+
+    def select(self, names: tuple[str, ...]) -> tuple[Exercise, ...]:
+        """The named exercises in course order, or all of them."""
+        chosen = {find_exercise(name, self.exercises) for name in names}
+        return tuple(exercise for exercise in self.exercises if exercise in chosen) or self.exercises
+
+    def manifest(self) -> str:
+        fields = {
+            "format": MANIFEST_FORMAT,
+            "gdgrade": __version__,
+            "assignment": self.assignment,
+            "student": self.student,
+            "server": self.server,
+            "exercises": [_declaration(exercise) for exercise in self.exercises],
+            "points": self.points,
+        }
+        return json.dumps(fields, default=vars, indent=2) + "\n"
+
+
+def find_workspace(start: Path | None = None) -> Workspace:
+    """`start` holds exercises/ or the files themselves. Without it, the search goes up from the current folder."""
+    here = (start or Path.cwd()).resolve()
+    for root in [here] if start else [here, *here.parents]:
+        for folder in (root / "exercises", root):
+            if (folder / MANIFEST).is_file() and folder.name == "exercises" or any(folder.glob("exercise*.[pt][yx]*")):
+                return _read(folder)
+    if start and here.is_dir():
+        return _read(here / "exercises" if (here / "exercises").is_dir() else here)
+    where = f"at {here}" if start else f"in {here} or above it"
+    raise UnusableInput(
+        f"There is no exercises folder {where}. Name yours with --dir, or make one with: gdgrade init my-course"
+    )
+
+
+def _declaration(exercise: Exercise) -> dict[str, Any]:
+    return {"id": exercise.id, "title": exercise.title, "kind": exercise.kind, "marks": exercise.marks}
+
+
+def _exercise(declared: dict[str, Any], folder: Path) -> Exercise:
+    marks = float(declared["marks"])
+    for exercise in COURSE:
+        if exercise.id == declared["id"]:
+            return replace(exercise, marks=marks)
+    file = Path(declared["id"]).name + (".py" if declared["kind"] == "code" else ".txt")
+    return Exercise(declared["id"], str(declared["title"]), declared["kind"], folder / file, marks=marks)
+
+
+def _read(folder: Path) -> Workspace:
+    path = folder / MANIFEST
+    if not path.is_file():
+        return Workspace(folder)
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > MANIFEST_FORMAT:
+            raise UnusableInput(f"{path} was made by gdgrade {fields['gdgrade']}. Install that version or a later one.")
+        points = fields["points"] and Points(**fields["points"])
+        return Workspace(
+            folder,
+            tuple(_exercise(declared, folder) for declared in fields["exercises"]),
+            fields["student"],
+            points and replace(points, x=tuple(points.x), y=tuple(points.y)),
+            fields["assignment"],
+            fields["server"],
+        )
+    except (ValueError, LookupError, TypeError) as error:
+        raise UnusableInput(f"{path} is damaged ({error!r}). Restore it from your handout or from git.") from error

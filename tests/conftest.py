@@ -1,0 +1,30 @@
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from grader.cli import main
+
+settings.register_profile(
+    "quick", max_examples=50, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def gdgrade():
+    """Runs the command in this process: `gdgrade("check", "3", "--dir", folder)` gives click's Result."""
+
+    def run(*arguments, **options):
+        return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def marker():
+    """One long-lived Marker, as `watch` and the grading workers keep."""
+    from grader.marking.marker import Marker
+    from grader.sandbox import Limits, Sandbox
+
+    with Sandbox(limits=Limits(cpu_seconds=0.5, wall_seconds=1)) as sandbox:
+        yield Marker(sandbox)
