@@ -1,0 +1,163 @@
+"""Reads the `name = value` lines of an answer sheet, as people save them. What a value means is left to the caller."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import lru_cache
+
+from grader.course import Exercise
+from grader.report import Check, ExerciseReport, Note
+from grader.text import decode, shortened
+
+MAX_PROBLEMS = 40
+
+_LINE_END = re.compile("\r\n|[\r\n\x0b\x85\u2028\u2029]")
+_INVISIBLE = re.compile("[\x00\x1a\u200b-\u200f\u2060\ufeff]")
+_EQUALS = re.compile(":?[=＝≈]")
+_FILLER = re.compile(r"[\s_:\[\]{}()]|(?<=\w)-(?=\w)")
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str  # As typed, without its comment or the space around it. Never empty.
+    line: int
+    column: int  # Where the text starts. Lines and columns count from 1.
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    line: int
+    name: str | None = None  # The entry that the line seems to be meant for.
+
+
+@dataclass
+class Sheet:
+    names: Sequence[str]
+    entries: dict[str, Entry] = field(default_factory=dict)  # Those with exactly one answer.
+    problems: list[Problem] = field(default_factory=list)
+    blanks: dict[str, int] = field(default_factory=dict)  # The lines that wait for an answer.
+
+
+def read_sheet(data: bytes, names: Sequence[str]) -> Sheet:
+    """`names` are like `dw` or, on a sheet with sections, `iteration 2: dw`."""
+    reader = _Reader(names)
+    for number, line in enumerate(_LINE_END.split(decode(data)), 1):
+        if (content := _INVISIBLE.sub(" ", line).partition("#")[0].rstrip()).strip():
+            reader.read(content, number)
+    return reader.sheet
+
+
+def mark_entries(exercise: Exercise, sheet: Sheet, mark: Callable[[str, Entry], Check]) -> ExerciseReport:
+    """One check for each name: `mark(name, entry)` if it has an answer. Problems that cost nothing become notes."""
+    blamed = {each.name: each for each in reversed(sheet.problems) if each.name and each.name not in sheet.entries}
+
+    def check(name: str) -> Check:
+        if entry := sheet.entries.get(name):
+            verdict = mark(name, entry)
+            verdict.file, verdict.line = exercise.path, entry.line
+            return verdict
+        if problem := blamed.get(name):
+            return Check(name, "unreadable", message=problem.message, file=exercise.path, line=problem.line)
+        line = sheet.blanks.get(name)
+        message = "No answer yet." if line else f"The sheet has no line for {name}. Add one, as name = value."
+        return Check(name, "unanswered", message=message, file=exercise.path, line=line)
+
+    checks = [check(name) for name in sheet.names]
+    report = exercise.report(checks, sum(each.status == "passed" for each in checks), len(checks))
+    report.notes = [
+        Note(each.message, exercise.path, each.line) for each in sheet.problems if each not in blamed.values()
+    ]
+    return report
+
+
+def _spelling(name: str) -> str:
+    """What is left of a name when letter case, spacing and punctuation are free."""
+    return _plain(shortened(name.strip(), _LONGEST_NAME))
+
+
+@lru_cache(maxsize=1024)
+def _plain(name: str) -> str:
+    return _FILLER.sub("", unicodedata.normalize("NFKC", name).casefold().replace("ŷ", "yhat"))
+
+
+def _quoted(text: str) -> str:
+    return f"'{shortened(text.strip(), 40)}'"
+
+
+class _Reader:
+    def __init__(self, names: Sequence[str]) -> None:
+        self.sheet = Sheet(names)
+        self._names = {_spelling(name): name for name in names}
+        self._sections = {_spelling(section): section for name in names if (section := name.rpartition(": ")[0])}
+        self._section: str | None = ""  # Empty above the first heading, and None under an unknown one.
+        self._first: dict[str, Entry] = {}
+
+    def read(self, content: str, line: int) -> None:
+        equals = _EQUALS.search(content)
+        if not equals and self._is_heading(content):
+            self._enter(content, line)
+        elif self._section is None:
+            return
+        elif (separator := equals or re.search(":", content)) and (name := self._named(content[: separator.start()])):
+            text = content[separator.end() :].lstrip()
+            self._answer(name, Entry(text, line, len(content) - len(text) + 1))
+        elif len(self.sheet.problems) < MAX_PROBLEMS:
+            self._complain(content[: equals.start()] if equals else None, content, line)
+
+    def _is_heading(self, content: str) -> bool:
+        return _spelling(content) in self._sections or bool(self._sections and re.match(r"\s*\[\s*[^\W\d]", content))
+
+    def _enter(self, heading: str, line: int) -> None:
+        self._section = self._sections.get(_spelling(heading))
+        if self._section is None and len(self.sheet.problems) < MAX_PROBLEMS:
+            self._report(
+                line, f"{_quoted(heading)} is not a heading of this sheet, so the lines under it are not marked. "
+                f"The headings are {self._headings()}."
+            )  # fmt: skip
+
+    def _named(self, typed: str) -> str | None:
+        return self._names.get(_spelling(self._section or "") + _spelling(typed)) or self._names.get(_spelling(typed))
+
+    def _answer(self, name: str, entry: Entry) -> None:
+        if not entry.text:
+            self.sheet.blanks.setdefault(name, entry.line)
+            return
+        first = self._first.setdefault(name, entry)
+        if first is entry:
+            self.sheet.entries[name] = entry
+        elif name in self.sheet.entries and entry.text.split() != first.text.split():
+            # Marking either answer would let a learner hedge between the two.
+            del self.sheet.entries[name]
+            self.sheet.problems = [
+                replace(each, name=None) if each.name == name else each for each in self.sheet.problems
+            ]
+            self._report(
+                entry.line, f"{name} has a different answer on line {first.line}. Keep only one of them.", name
+            )
+        elif len(self.sheet.problems) < MAX_PROBLEMS:
+            self._report(entry.line, f"{name} is repeated from line {first.line}. Keep only one of them.")
+
+    def _complain(self, typed_name: str | None, content: str, line: int) -> None:
+        if typed_name is None:
+            self._report(line, f"{_quoted(content)} is not of the form name = value. Start a remark with #.",
+                         self._named(content.split()[0]))  # fmt: skip
+        elif self._sections and not self._section:
+            self._report(line, f"{_quoted(content)} is not marked, as it is under none of {self._headings()}.")
+        else:
+            prefix = f"{self._section}: " if self._section else ""
+            here = {_spelling(name.removeprefix(prefix)): name for name in self.sheet.names if name.startswith(prefix)}
+            near = [here[each] for each in get_close_matches(_spelling(typed_name), here, n=len(here))]
+            meant = next((name for name in near if name not in self._first), near[0] if near else None)
+            listed = ", ".join(name.removeprefix(prefix) for name in here.values())
+            way_on = f"Did you mean {meant.removeprefix(prefix)}?" if meant else f"The names are {listed}."
+            self._report(line, f"{_quoted(typed_name)} is not a name on this sheet. {way_on}", meant)
+
+    def _headings(self) -> str:
+        return " and ".join(f"[{section}]" for section in self._sections.values())
+
+    def _report(self, line: int, message: str, name: str | None = None) -> None:
+        self.sheet.problems.append(Problem(f"On line {line}, {message}", line, name))
