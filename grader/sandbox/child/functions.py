@@ -1,0 +1,78 @@
+"""Looking at the learner's functions: how they are defined, and what happens in a call."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
+
+from .faults import Place, place
+from .wire import MAX_NAMES, MAX_TEXT
+
+
+def definitions(module: ModuleType, libraries: list[str]) -> list[tuple[str, list[str], Place | None]]:
+    """The module's callables, except those that it merely imported from a library under the same name."""
+    imported = [vars(sys.modules[name]) for name in libraries if name in sys.modules]
+    return [
+        (name[:MAX_TEXT], _parameters(value), (code := _code(value)) and place(code))
+        for name, value in list(vars(module).items())
+        if callable(value) and not any(names.get(name) is value for names in imported)
+    ][:MAX_NAMES]
+
+
+def accepts(function: Callable[..., object], args: list[object]) -> bool:
+    try:
+        inspect.signature(function).bind(*args)
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions have no signature.
+        pass
+    return True
+
+
+def defined_at(function: Callable[..., object]) -> list[Place]:
+    found = (code := _code(function)) and place(code)
+    return [found] if found else []
+
+
+def _code(function: Any) -> CodeType | None:
+    """The code of the function behind any decorators."""
+    try:
+        code = inspect.unwrap(function).__code__
+    except Exception:
+        return None
+    return code if isinstance(code, CodeType) else None
+
+
+def _parameters(function: Any) -> list[str]:
+    if type(function) is FunctionType and not function.__dict__:
+        code = function.__code__
+        if not (code.co_kwonlyargcount or code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)):
+            return list(code.co_varnames[: code.co_argcount])  # As below, in a fraction of the time.
+    try:
+        return list(inspect.signature(function).parameters)
+    except Exception:
+        return []
+
+
+class Trace:
+    """A profile function that records the learner's functions entered, and where the called one returned."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._code = _code(function)
+        self._entered: dict[CodeType, None] = {}
+        self._return_line: int | None = None
+
+    def __call__(self, frame: FrameType, event: str, _: object) -> None:
+        if event == "call":
+            self._entered[frame.f_code] = None
+        elif event == "return" and frame.f_code is self._code:
+            self._return_line = frame.f_lineno
+
+    def fields(self, returned: bool) -> dict[str, object]:
+        places = [found for code in self._entered if (found := place(code)) and code.co_name.isidentifier()]
+        called = {(file, function): (file, line, function) for file, line, function in places}
+        fields: dict[str, object] = {"called": list(called.values())[:MAX_NAMES]}
+        if returned and self._code and self._return_line and (where := place(self._code, self._return_line)):
+            fields["return_line"] = where
+        return fields

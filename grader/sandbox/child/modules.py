@@ -1,0 +1,145 @@
+"""Importing the learner's modules from memory, one top-level statement at a time."""
+
+import __future__
+
+import ast
+import importlib
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import CodeType, ModuleType
+from typing import TypeAlias
+
+from .faults import FOLDER, Described, describe
+from .wire import MAX_PROBLEMS, SKIPS_BEFORE_CAUTION
+
+PACKAGE = "exercises"
+
+Position: TypeAlias = tuple[str, int, int]
+
+_NEVER_SHADOWED = sys.stdlib_module_names | {"numpy", "scipy", "sklearn", "pandas", "matplotlib", "sympy", "__main__"}
+_NOT_UTF8 = "This file is not saved as UTF-8. In your editor, save it again with the encoding UTF-8."
+
+
+class Importer:
+    """Serves each source as `exercises.name`, and the same module as plain `name`."""
+
+    def __init__(
+        self, sources: dict[str, bytes], skipped: set[Position], announce: Callable[[Position | None], None]
+    ) -> None:
+        self.problems: list[Described] = []
+        self.libraries: list[str] = []  # Those from which names were imported.
+        self._sources = {name.removesuffix(".py"): source for name, source in sources.items() if name.endswith(".py")}
+        self._skipped = skipped
+        self._skips_met = 0
+        self._announce = announce
+        self._position: Position | None = None
+        self._plain_names = self._sources.keys() - _NEVER_SHADOWED - {PACKAGE}
+
+    def install(self) -> None:
+        for name in self._plain_names:
+            sys.modules.pop(name, None)
+        package = sys.modules[PACKAGE] = ModuleType(PACKAGE)
+        package.__path__ = []
+        package.__spec__ = ModuleSpec(PACKAGE, None, is_package=True)
+        sys.meta_path.insert(0, self)
+
+    def owns(self, name: str) -> bool:
+        return name in self._plain_names or name.partition(".")[0] == PACKAGE
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        package, _, stem = name.rpartition(".")
+        if name in self._plain_names or (package == PACKAGE and stem in self._sources):
+            return ModuleSpec(name, self, origin=f"{FOLDER}{stem}.py")  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def get_source(self, name: str) -> str:
+        stem = name.rpartition(".")[2]
+        source = self._sources[stem]
+        try:
+            text = source.decode().removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            line = source.count(b"\n", 0, error.start) + 1
+            raise SyntaxError(_NOT_UTF8, (f"{FOLDER}{stem}.py", line, 1, "")) from None
+        if "\0" in text:  # UTF-16 without a byte order mark.
+            raise SyntaxError(_NOT_UTF8, (f"{FOLDER}{stem}.py", 1, 1, ""))
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def exec_module(self, module: ModuleType) -> None:
+        package, _, stem = module.__name__.rpartition(".")
+        if not package:
+            sys.modules[stem] = importlib.import_module(f"{PACKAGE}.{stem}")
+            return
+        module.__file__ = f"{FOLDER}{stem}.py"
+        statements = _compiled(self.get_source(stem), module.__file__)
+        if stem in self._plain_names:
+            sys.modules[stem] = module
+        outer = self._position
+        for statement, code in statements:
+            self._run(statement, code, module, (f"{stem}.py", statement.lineno, statement.col_offset))
+        self._move_to(outer)
+
+    def _run(self, statement: ast.stmt, code: CodeType, module: ModuleType, position: Position) -> None:
+        if position in self._skipped:
+            self._skips_met += 1
+            return
+        if self._skips_met >= SKIPS_BEFORE_CAUTION and not _only_defines(statement):
+            return
+        if _may_take_long(statement):
+            self._move_to(position)
+        if isinstance(statement, ast.ImportFrom) and statement.module and not self.owns(statement.module):
+            self.libraries.append(statement.module)
+        try:
+            exec(code, vars(module))
+        except MemoryError:
+            raise
+        except BaseException as error:
+            self.note(error)
+
+    def note(self, error: BaseException) -> None:
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(describe(error))
+
+    def _move_to(self, position: Position | None) -> None:
+        if position != self._position:
+            self._position = position
+            self._announce(position)
+
+
+def _compiled(text: str, path: str) -> list[tuple[ast.stmt, CodeType]]:
+    """All statements are compiled before any runs, so that a file with a syntax error does nothing."""
+    flags = 0
+    statements = []
+    try:
+        for index, statement in enumerate(ast.parse(text, path).body):
+            if index and _is_constant(statement):
+                continue  # Compiled alone, a string would become the module's docstring.
+            code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
+            flags |= code.co_flags & __future__.annotations.compiler_flag
+            statements.append((statement, code))
+    except (RecursionError, MemoryError):
+        raise SyntaxError("This file is nested too deeply for Python to read.", (path, 1, 1, "")) from None
+    return statements
+
+
+def _is_constant(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _may_take_long(statement: ast.stmt) -> bool:
+    """Each announcement wakes the trusted side, so the usual statements go without."""
+    match statement:
+        case ast.FunctionDef():
+            return bool(statement.decorator_list or statement.args.defaults)
+        case ast.Import():
+            return any(alias.name not in sys.modules for alias in statement.names)
+    return not _is_constant(statement)
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return True
+    return not any(isinstance(node, ast.Call | ast.While | ast.For) for node in ast.walk(statement))

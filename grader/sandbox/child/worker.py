@@ -1,0 +1,158 @@
+"""Answering the trusted side's requests: load a module, then call its functions."""
+
+import builtins
+import importlib
+import json
+import os
+import random
+import sys
+from collections.abc import Iterable, Sequence
+from types import FrameType, ModuleType
+from typing import Any, NoReturn
+
+from . import faults, functions
+from .modules import PACKAGE, Importer, Position
+from .stream import Stream, encode
+from .values import as_json
+
+_parse = json.JSONDecoder().raw_decode
+_real_import = builtins.__import__
+
+
+class Worker:
+    """Made before the fork, so that each child has little left to set up."""
+
+    _importer: Importer
+    _reply_bytes: int
+
+    def __init__(self, preload: Sequence[str]) -> None:
+        self.stream = Stream()
+        self._namespace: dict[str, Any] = {}
+        self._importing = False
+        self._reserve = bytes(4 << 20)  # Freed when memory runs out, to have room for saying so.
+        for name in preload:
+            importlib.import_module(name)
+        self._numpy_seeded = False
+        self._seed_numpy()
+        for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
+            del sys.modules[name]
+        sys.argv = ["exercise"]
+        vars(builtins).update(input=faults.no_input, exit=sys.exit, quit=sys.exit)
+
+    def greet(self, **fields: object) -> None:
+        self.stream.tell_parent(encode({"pid": os.getpid(), **fields}))
+
+    def serve(self, requests: Iterable[bytes]) -> NoReturn:
+        self.stream.capture_prints()
+        random.seed(0)
+        try:
+            for line in requests:
+                request = line.decode()
+                number, action, *details = _parse(request)[0]
+                fields = self._load(*details) if action == "load" else self._call(request, *details)
+                self._answer(number, fields)
+        except MemoryError as error:
+            del self._reserve
+            self._last_words(faults.raising_places(error))
+        finally:
+            os._exit(0)  # Whatever threads or exit handlers the learner has left.
+
+    def interrupted(self, frame: FrameType | None) -> NoReturn:
+        """Say where the code is and end, rather than raise something that a loop could swallow."""
+        try:
+            sys.setrecursionlimit(sys.getrecursionlimit() + 50)
+            self._last_words(faults.running_places(frame))
+        finally:
+            os._exit(0)
+
+    def _last_words(self, places: list[faults.Place]) -> None:
+        self.stream.tell_parent(encode(["last words", places]))
+
+    def _answer(self, number: int, fields: dict[str, Any]) -> None:
+        if self._importer.problems:
+            fields["problems"], self._importer.problems = self._importer.problems, []
+        parts = [f'"{name}":{item if name == "value" else encode(item)}' for name, item in fields.items()]
+        self.stream.tell_parent(f'["answer",{number},{{{",".join(parts)}}}]')
+
+    def _load(
+        self, texts: dict[str, str], name: str, skipped: list[Position], output_chars: int, reply_bytes: int
+    ) -> dict[str, Any]:
+        self._reply_bytes = reply_bytes
+        self.stream.room = 4 * (output_chars + 1)
+        sources = {file: text.encode("latin-1") for file, text in texts.items()}
+        self._importer = Importer(sources, {(file, line, column) for file, line, column in skipped}, self._announce)
+        self._importer.install()
+        builtins.__import__ = self._import  # type: ignore[assignment]
+        try:
+            module = importlib.import_module(f"{PACKAGE}.{name}")
+        except (SyntaxError, ImportError) as error:
+            self._importer.note(error)
+            return {}
+        self._namespace = vars(module)
+        return {"functions": functions.definitions(module, self._importer.libraries)}
+
+    def _announce(self, position: Position | None) -> None:
+        self.stream.tell_parent(encode(["statement", *(position or ())]))
+
+    def _call(self, request: str, name: str, args: list[object], traced: bool) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        function = self._namespace.get(name)
+        if function is None:
+            return {"fault": faults.describe(NameError(f"name {name!r} is not defined"))}
+        trace = functions.Trace(function) if traced else None
+        self.stream.printed = False
+        try:
+            try:
+                if trace:
+                    sys.setprofile(trace)
+                fields["value"] = as_json(function(*args), self._reply_bytes)
+            finally:
+                if trace:
+                    sys.setprofile(None)
+        except MemoryError:
+            raise
+        except BaseException as error:
+            if isinstance(error, TypeError) and not functions.accepts(function, args):
+                fields["fault"] = ("signature", "TypeError", "", functions.defined_at(function))
+            else:
+                fields["fault"] = faults.describe(error)
+        if trace:
+            fields |= trace.fields(returned="value" in fields)
+        if self.stream.printed:
+            fields["printed"] = True
+        original = _parse(request)[0][3]
+        if _differ(args, original):
+            fields["changed"] = [index for index, arg in enumerate(args) if _differ([arg], [original[index]])]
+        return fields
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
+    ) -> ModuleType:
+        """Say when a library is being loaded, because that time is not the learner's."""
+        if self._importing or level or _is_loaded(name, fromlist) or self._importer.owns(name):
+            return _real_import(name, globals, locals, fromlist, level)
+        self._importing = True
+        self.stream.tell_parent('["importing",true]')
+        try:
+            return _real_import(name, globals, locals, fromlist, level)
+        finally:
+            self._importing = False
+            self._seed_numpy()
+            self.stream.tell_parent('["importing",false]')
+
+    def _seed_numpy(self) -> None:
+        if not self._numpy_seeded and hasattr(sys.modules.get("numpy.random"), "seed"):
+            sys.modules["numpy.random"].seed(0)
+            self._numpy_seeded = True
+
+
+def _is_loaded(name: str, fromlist: Sequence[str] | None) -> bool:
+    names = getattr(sys.modules.get(name), "__dict__", None)
+    return names is not None and all(item in names for item in fromlist or ())
+
+
+def _differ(args: list[object], original: list[object]) -> bool:
+    try:
+        return args != original
+    except Exception:  # An array was put in.
+        return True

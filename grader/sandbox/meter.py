@@ -1,0 +1,72 @@
+"""Measuring a child from outside, where learner code cannot reach the figures."""
+
+import time
+
+from grader.sandbox.launch import Child
+from grader.sandbox.results import FaultKind, Limits
+
+TICK = 0.05  # Most calls end sooner, and are never measured at all.
+IMPORT_SECONDS = 20  # Of CPU time in one process: enough for scikit-learn with nothing compiled yet.
+STATEMENTS_PER_LOAD = 5  # A whole load may use the limits of this many statements.
+MAX_THREADS = 64
+_INTERPRETER_MB = 100
+
+
+class Meter:
+    """Adds up CPU time and time asleep. Waiting for a busy machine is neither, and costs nothing."""
+
+    def __init__(self, child: Child, limits: Limits) -> None:
+        self._child = child
+        self._limits = limits
+        self._import_seconds = 0.0
+        self.start()
+
+    def start(self, statements: int = 1) -> None:
+        self.importing = False
+        self._statements = statements
+        self._looked_at = time.monotonic()
+        self._cpu_then: float | None = None
+        self._computed = self._slept = 0.0
+        self._statement_began = (0.0, 0.0)
+
+    def start_statement(self) -> None:
+        self._statement_began = (self._computed, self._slept)
+
+    def until_next_look(self) -> float:
+        return self._looked_at + TICK - time.monotonic()
+
+    def look(self) -> FaultKind | None:
+        """The limit that the child has passed, if any."""
+        import psutil  # Imported late: quick code never needs it.
+
+        now = time.monotonic()
+        # A longer gap means that we were held up ourselves, and the child may have been waiting for us.
+        elapsed, self._looked_at = min(now - self._looked_at, 2 * TICK), now
+        try:
+            process = psutil.Process(self._child.pid)
+            with process.oneshot():
+                cpu, resident, threads = sum(process.cpu_times()[:2]), process.memory_info().rss, process.num_threads()
+            if threads > MAX_THREADS:
+                return "forbidden"
+            # The system's own limit, where there is one, acts first.
+            if resident > (self._limits.memory_mb + _INTERPRETER_MB) << 20:
+                return "memory"
+            computed = 0.0 if self._cpu_then is None else cpu - self._cpu_then
+            self._cpu_then = cpu
+            if self.importing and self._import_seconds < IMPORT_SECONDS:
+                self._import_seconds += computed
+                self._slept += max(0, self._child.seconds_asleep(process, elapsed, computed)) if not computed else 0
+            else:
+                self._computed += computed
+                self._slept += self._child.seconds_asleep(process, elapsed, computed)
+        except (psutil.NoSuchProcess, psutil.AccessDenied):  # It, or one of its threads, has just ended.
+            self._slept += elapsed / 10
+        return self._passed()
+
+    def _passed(self) -> FaultKind | None:
+        computed_before, slept_before = self._statement_began
+        if max(self._computed - computed_before, self._computed / self._statements) > self._limits.cpu_seconds:
+            return "cpu"
+        if max(self._slept - slept_before, self._slept / self._statements) > self._limits.wall_seconds:
+            return "wall"
+        return None

@@ -1,0 +1,103 @@
+"""A learner's module, loaded in a child, whose functions can be called."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Self
+
+from grader.sandbox.child.wire import MAX_PROBLEMS, SKIPS_BEFORE_CAUTION
+from grader.sandbox.conversation import Conversation, Stopped
+from grader.sandbox.launch import Child
+from grader.sandbox.replies import Answer
+from grader.sandbox.results import Definition, Fault, Limits, Outcome, Plain
+
+_MAX_SKIPS = SKIPS_BEFORE_CAUTION + 2
+
+
+class Program:
+    def __init__(self, new_child: Callable[[], Child], sources: Mapping[str, bytes], module: str, limits: Limits):
+        self.problems: list[Fault] = []
+        self.functions: dict[str, Definition] = {}
+        self._new_child = new_child
+        self._sources = sources
+        self._module = module
+        self._limits = limits
+        self._conversation: Conversation | None = None
+        self._skipped: list[tuple[str, int, int]] = []
+        self._printed = ""
+        self._unloadable: Fault | None = None
+        self._printed = self._load().decode(errors="replace")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._conversation:
+            self._conversation.close()
+            self._conversation = None
+
+    @property
+    def output(self) -> str:
+        limit = self._limits.output_chars
+        if len(self._printed) <= limit:
+            return self._printed
+        return f"{self._printed[:limit]}\n[The output was cut after {limit:,} characters.]"
+
+    def call(self, name: str, args: Sequence[Plain], trace: bool = False) -> Outcome:
+        if self._conversation is None and self._unloadable is None:
+            self._load()
+        conversation = self._conversation
+        if conversation is None:
+            return Outcome(fault=self._unloadable)
+        try:
+            answer = conversation.ask("call", name, list(args), trace)
+        except Stopped as stopped:
+            if self._skip(stopped):  # The function imports a module of the learner's, whose top level is to blame.
+                return self.call(name, args, trace)
+            outcome = Outcome(fault=stopped.fault)
+        else:
+            outcome = answer.outcome
+            self._note(answer.problems)
+            if outcome.changed:
+                outcome.changed = tuple(position for position in range(len(args)) if position in outcome.changed)
+        if conversation.printed:
+            outcome.printed = True
+            if len(self._printed) <= self._limits.output_chars:
+                self._printed += conversation.printed.decode(errors="replace")
+        return outcome
+
+    def _load(self) -> bytes:
+        """Load the module in a new child, again without any statement that kills it. Returns what it printed."""
+        texts = {name: source.decode("latin-1") for name, source in self._sources.items()}
+        limits = self._limits
+        while True:
+            conversation = self._conversation = Conversation(self._new_child(), self._sources, limits)
+            try:
+                answer: Answer = conversation.ask(
+                    "load", texts, self._module, self._skipped, limits.output_chars, limits.reply_bytes
+                )
+            except Stopped as stopped:
+                if self._skip(stopped):
+                    continue
+                self._note([stopped.fault])
+                self._unloadable = stopped.fault
+            else:
+                self._note(answer.problems)
+                self.functions = answer.functions
+            return conversation.printed
+
+    def _skip(self, stopped: Stopped) -> bool:
+        """Kill the child. Is it worth trying again without the statement that it was running?"""
+        self.close()
+        if stopped.statement is None or len(self._skipped) >= _MAX_SKIPS:
+            return False
+        (file, line, _), column = stopped.statement
+        self._skipped.append((file, line, column))
+        self._note([stopped.fault])
+        return True
+
+    def _note(self, problems: list[Fault]) -> None:
+        for problem in problems:
+            if problem not in self.problems and len(self.problems) < MAX_PROBLEMS + _MAX_SKIPS + 1:
+                self.problems.append(problem)

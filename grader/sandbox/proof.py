@@ -1,0 +1,83 @@
+"""Showing that the confinement holds, by running code that tries to break it on scratch files of our own."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.errors import GraderFailure
+from grader.sandbox.launch import Child
+from grader.sandbox.program import Program
+from grader.sandbox.results import Limits, Plain
+
+_ATTEMPTS = b"""
+import os, _socket
+
+def read(path):
+    os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+
+def write(path):
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT))
+
+def signal(pid):
+    os.kill(pid, 0)
+
+def fork():
+    if os.fork() == 0:
+        os._exit(0)
+
+def socket():
+    _socket.socket().close()
+"""
+_FILES_TRIED_PER_FOLDER = 20
+_GUARD_NAMES = {"landlock": "Landlock", "user": "an unprivileged user with file modes", "seccomp": "seccomp"}
+
+
+def breaches(child: Child, private: Sequence[Path]) -> list[str]:
+    """What learner code could do in this child, though it must not."""
+    with (
+        Program(lambda: child, {"attempts.py": _ATTEMPTS}, "attempts", Limits()) as program,
+        tempfile.TemporaryDirectory(prefix="gdgrade-") as scratch,
+    ):
+
+        def works(function: str, *args: Plain) -> bool:
+            fault = program.call(function, args).fault
+            if fault and not (fault.kind == "forbidden" or fault.type in ("BlockingIOError", "FileNotFoundError")):
+                raise GraderFailure(f"The confinement could not be tested: {fault.message}")
+            return fault is None
+
+        secret = Path(scratch, "secret")
+        secret.touch()
+        acts = {
+            "read other people's files": works("read", str(secret)),
+            "write files": works("write", str(Path(scratch, "new"))),
+            "read the grader's environment": works("read", f"/proc/{os.getpid()}/environ"),
+            "signal the grader": works("signal", os.getpid()),
+            "start a process": works("fork"),
+            "open a socket": "seccomp" in child.guards and works("socket"),
+            "read the grader's code": "landlock" in child.guards and works("read", __file__),
+        }
+        for path in private:
+            readable = any(works("read", str(sample)) for sample in _samples(path, child.guards))
+            acts[f"read {path} (close it to other users with `chmod go-rwx`)"] = readable
+    return [act for act, worked in acts.items() if worked]
+
+
+def _samples(path: Path, guards: Sequence[str]) -> list[Path]:
+    """The path and some files in it: a folder that cannot be listed may still be entered."""
+    samples = [path]
+    with contextlib.suppress(OSError):
+        files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+        samples += [file for file, _ in zip(files, range(_FILES_TRIED_PER_FOLDER), strict=False)]
+    return samples
+
+
+def describe(guards: Sequence[str], breaches: Sequence[str]) -> str:
+    description = f"confined by {', '.join(_GUARD_NAMES[guard] for guard in guards)} and resource limits"
+    gaps = [*breaches]
+    if "landlock" not in guards:
+        gaps.append("read the files that any user may read")
+    if "seccomp" not in guards:
+        gaps.append("open sockets")
+    return f"{description}, but learner code can {'; '.join(gaps)}" if gaps else description

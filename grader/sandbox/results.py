@@ -1,0 +1,76 @@
+"""The limits on learner code, and what comes back from it."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+FaultKind: TypeAlias = Literal[
+    "exception", "syntax", "signature", "exit", "input", "recursion", "forbidden",
+    "cpu", "wall", "memory", "reply-size", "crash",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one call, or one top-level statement, may use. Importing a library has an allowance of its own."""
+
+    cpu_seconds: float = 2
+    wall_seconds: float = 4  # Time spent asleep or blocked, never time spent waiting for a busy machine.
+    memory_mb: int = 512
+    output_chars: int = 4000
+    reply_bytes: int = 1_000_000
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A value that is not plain data, and so equals no expected value."""
+
+    type_name: str
+
+
+Plain: TypeAlias = "int | float | str | list[Plain] | Opaque | None"
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+class Definition(NamedTuple):
+    parameters: tuple[str, ...]
+    file: str | None
+    line: int | None
+
+
+@dataclass
+class Fault:
+    kind: FaultKind
+    type: str = ""
+    message: str = ""
+    frames: tuple[Frame, ...] = ()  # The learner's own, outermost first.
+
+
+@dataclass
+class Outcome:
+    value: Plain = None
+    fault: Fault | None = None
+    changed: tuple[int, ...] = ()  # The positions of the arguments that the call mutated.
+    printed: bool = False
+    return_line: int | None = None  # This and `called` are filled in only for a traced call.
+    called: tuple[tuple[str, str], ...] = ()
+
+
+def plain_words(kind: FaultKind, limits: Limits) -> str:
+    """What a fault means, for a beginner. Exceptions and syntax errors have Python's own text instead."""
+    return {
+        "signature": "The function does not take the arguments that the exercise gives it.",
+        "exit": "The code calls exit(), which would end the whole program.",
+        "input": "The code asks for input, but nobody is there to type while it is checked.",
+        "recursion": "A function kept calling itself until it reached Python's limit on nested calls.",
+        "forbidden": "The code tried to use a file, the network or another process, which checked code may not do.",
+        "cpu": f"The code was still running after {limits.cpu_seconds:g} s of computing. Does a loop never end?",
+        "wall": f"The code was stopped after {limits.wall_seconds:g} s of sleeping or waiting.",
+        "memory": f"The code needed more than {limits.memory_mb} MB of memory. Does a list never stop growing?",
+        "reply-size": f"The result is too large: the limit is {limits.reply_bytes:,} bytes.",
+        "crash": "Python itself stopped, or was disturbed, while this code ran, so no result came back.",
+    }[kind]

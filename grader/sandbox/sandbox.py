@@ -1,0 +1,143 @@
+"""The long-lived source of fresh processes for learner code."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol, Self, TypeAlias
+
+from grader.errors import GraderFailure
+from grader.sandbox.launch import Child, NotStarted, Unconfinable
+from grader.sandbox.program import Program
+from grader.sandbox.results import Limits
+
+Confinement: TypeAlias = Literal["required", "if-possible", "none"]
+
+_WAYS_ON = (
+    "Run gdgrade in a Linux container built from the shipped recipe (see docs/instructors.md), or in WSL. "
+    "For work that you trust, pass --unconfined."
+)
+
+
+class Supply(Protocol):
+    def take(self) -> Child: ...
+    def close(self) -> None: ...
+
+
+class Sandbox:
+    """Serves any number of submissions, one at a time. `private` paths must prove unreadable to learner code."""
+
+    def __init__(
+        self,
+        confinement: Confinement = "if-possible",
+        limits: Limits = Limits(),  # noqa: B008 (it is frozen)
+        private: Sequence[Path] = (),
+    ) -> None:
+        self.limits = limits
+        self._required = confinement == "required"
+        self._private = [path.absolute() for path in private]
+        self._proved = False
+        self._program: Program | None = None
+        self._supplies: dict[tuple[str, ...], Supply] = {}
+        self._why_unconfined: str | None = None
+        if confinement == "none":
+            self._why_unconfined = "confinement is switched off"
+        elif sys.platform != "linux":
+            self._why_unconfined = "confinement needs Linux"
+        elif not self._required and os.environ.get("GDGRADE_PORTABLE") == "1":
+            self._why_unconfined = "GDGRADE_PORTABLE is set"
+        self.warm({})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._program:
+            self._program.close()
+        self._close_supplies()
+
+    def warm(self, sources: Mapping[str, bytes]) -> None:
+        """Begin to load the libraries that these sources need, without waiting."""
+        if not (self._required and self._why_unconfined):
+            self._supply(_libraries(sources.values()))
+
+    def load(self, sources: Mapping[str, bytes], module: str) -> Program:
+        """Import one module of the sources in a fresh process. This ends the previous Program."""
+        if self._required and not self._proved:
+            self.prove()
+        if self._program:
+            self._program.close()
+        preload = _libraries(_reachable(sources, module))
+        self._program = Program(lambda: self._new_child(preload), sources, module, self.limits)
+        return self._program
+
+    def prove(self) -> str:
+        """Try forbidden acts for real, and describe the confinement in force."""
+        from grader.sandbox import proof
+
+        child = self._new_child(())
+        if self._why_unconfined:
+            child.kill()
+            return f"not confined, because {self._why_unconfined}"
+        breaches = proof.breaches(child, self._private)
+        if breaches and self._required:
+            raise GraderFailure(f"The confinement does not hold: learner code could {'; '.join(breaches)}. {_WAYS_ON}")
+        self._proved = True
+        return proof.describe(child.guards, breaches)
+
+    def _new_child(self, preload: tuple[str, ...]) -> Child:
+        if self._required and self._why_unconfined:
+            raise GraderFailure(f"Learner code cannot be confined here: {self._why_unconfined}. {_WAYS_ON}")
+        try:
+            try:
+                return self._take(preload)
+            except NotStarted:  # A process that has waited long may have been killed from outside.
+                return self._take(preload)
+        except Unconfinable as reason:
+            self._why_unconfined = str(reason)
+            self._close_supplies()
+            return self._new_child(preload)
+
+    def _take(self, preload: tuple[str, ...]) -> Child:
+        supply = self._supply(preload)
+        try:
+            return supply.take()
+        except NotStarted:
+            self._supplies.pop(preload).close()
+            raise
+
+    def _supply(self, preload: tuple[str, ...]) -> Supply:
+        if preload not in self._supplies:
+            if self._why_unconfined:
+                from grader.sandbox.portable import PlainSupply
+
+                self._supplies[preload] = PlainSupply(preload, self.limits)
+            else:
+                from grader.sandbox.forked import ForkSupply
+
+                self._supplies[preload] = ForkSupply(preload, self.limits, self._private)
+        return self._supplies[preload]
+
+    def _close_supplies(self) -> None:
+        while self._supplies:
+            self._supplies.popitem()[1].close()
+
+
+def _libraries(sources: Iterable[bytes]) -> tuple[str, ...]:
+    """What is worth importing before the fork. A wrong guess costs only time."""
+    users = [source for source in sources if b"import numpy" in source or b"from numpy" in source]
+    if any(b"random" in source for source in users):
+        return ("numpy", "numpy.random")
+    return ("numpy",) if users else ()
+
+
+def _reachable(sources: Mapping[str, bytes], module: str) -> list[bytes]:
+    """The module's source, and those of the modules that it names, and so on."""
+    others = dict(sources)
+    reached = [others.pop(f"{module}.py", b"")]
+    for source in reached:
+        reached += [others.pop(name) for name in list(others) if os.fsencode(name.removesuffix(".py")) in source]
+    return reached
