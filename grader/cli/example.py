@@ -1,0 +1,59 @@
+"""`gdgrade example`, and the options that describe a run of descent."""
+
+import math
+
+import click
+
+from grader.maths.example import EXAMPLE
+
+MAX_ITERATIONS = 1_000_000
+MAX_RATE = 1_000_000
+
+
+def _a_number(context: click.Context, option: click.Parameter, rate: float) -> float:
+    if math.isnan(rate):  # NaN lies outside no range.
+        raise click.BadParameter("nan is not a number.")
+    return rate
+
+
+rate_option = click.option(
+    "--learning-rate",
+    "--rate",
+    "rate",
+    type=click.FloatRange(0, MAX_RATE, min_open=True),
+    metavar="NUMBER",
+    default=EXAMPLE.learning_rate,
+    show_default=True,
+    callback=_a_number,
+    help="The share of the gradient that each step takes.",
+)
+batch_size_option = click.option(
+    "--batch-size", type=click.IntRange(1), metavar="N", help="Points for each step, taken in order. By default, all."
+)
+
+
+@click.command()
+@rate_option
+@click.option(
+    "--iterations",
+    type=click.IntRange(0, MAX_ITERATIONS),
+    metavar="N",
+    default=2,
+    show_default=True,
+    help="Steps to take. Past five, only the first two are shown in full.",
+)
+@batch_size_option
+def example(rate: float, iterations: int, batch_size: int | None) -> None:
+    """Work through the example, step by step.
+
+    \b
+    Examples:
+      gdgrade example
+      gdgrade example --iterations 2000
+      gdgrade example --learning-rate 0.5 --iterations 3
+      gdgrade example --batch-size 2
+    """
+    from grader.render.example import worked_example
+
+    for count, paragraph in enumerate(worked_example(rate, iterations, batch_size)):
+        click.echo(f"\n{paragraph}" if count else paragraph)
