@@ -1,0 +1,121 @@
+"""An assignment is a folder: its settings, its secret, its gradebook and its keys."""
+
+import hashlib
+import hmac
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from grader.classroom.gradebook import Gradebook
+from grader.classroom.platforms.settings import DEFAULT_TEXT as CI_TEXT
+from grader.classroom.settings import FORMAT, Settings, read_settings
+from grader.course import COURSE, Exercise, find_exercise
+from grader.errors import UnusableInput
+from grader.report import marks, total
+from grader.sandbox import Limits
+
+SETTINGS = "assignment.toml"
+SECRET = "secret"
+GRADEBOOK = "gradebook.sqlite"
+KEYS = "keys"
+
+_SECRET_BYTES = 32
+_TEMPLATE = Path(__file__).with_name("assignment.toml.in")
+
+
+def available_exercises(folder: Path) -> tuple[Exercise, ...]:
+    """Everything that the [exercises] table of the assignment in this folder may name."""
+    return COURSE
+
+
+@dataclass(frozen=True)
+class Assignment:
+    folder: Path
+    settings: Settings
+    exercises: tuple[Exercise, ...]  # In the order of assignment.toml, with its marks.
+
+    @classmethod
+    def load(cls, folder: Path) -> "Assignment":
+        path = folder / SETTINGS
+        if not path.is_file():
+            raise UnusableInput(f"{folder} is not an assignment: it has no {SETTINGS}. Make one with: gdgrade new hw1")
+        settings = read_settings(path)
+        available = available_exercises(folder)
+        exercises: dict[str, Exercise] = {}
+        for name, worth in settings.exercises.items():
+            try:
+                exercise = find_exercise(name, available)
+            except UnusableInput as error:
+                raise UnusableInput(f"{path}: exercises.{name}: {error}") from error
+            if exercise.id in exercises:
+                raise UnusableInput(f"{path}: exercises.{name}: {exercise.id} is listed twice. Remove one line.")
+            exercises[exercise.id] = replace(exercise, marks=marks(worth))
+        return cls(folder.resolve(), settings, tuple(exercises.values()))
+
+    @classmethod
+    def create(cls, folder: Path, names: Sequence[str] = ()) -> "Assignment":
+        """A new assignment of the named exercises, or of the whole course."""
+        chosen = {find_exercise(name) for name in names}
+        for name in (SETTINGS, SECRET, GRADEBOOK):
+            if (folder / name).exists():
+                raise UnusableInput(f"{folder / name} exists, and is never overwritten. Choose another folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
+            ignored.write(f"\n# Private: back these up, and keep them out of git.\n/{SECRET}\n/{KEYS}/\n/{GRADEBOOK}*\n")
+        (folder / SECRET).touch(mode=0o600, exist_ok=False)
+        (folder / SECRET).write_text(secrets.token_hex(_SECRET_BYTES) + "\n", encoding="ascii")
+        text = _TEMPLATE.read_text(encoding="utf-8").format(
+            format=FORMAT,
+            title=json.dumps(folder.resolve().name, ensure_ascii=False),
+            exercises="\n".join(f"{each.id} = {each.marks}  # {each.title}" for each in COURSE if each in chosen or not chosen),
+            limits=Limits(),
+            ci=CI_TEXT,
+        )
+        (folder / SETTINGS).write_text(text, encoding="utf-8")
+        assignment = cls.load(folder)
+        assignment.gradebook().close()
+        return assignment
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def max_score(self) -> float:
+        return total(exercise.marks for exercise in self.exercises)
+
+    @property
+    def worksheet(self) -> Exercise | None:
+        return next((exercise for exercise in self.exercises if exercise.kind == "worksheet"), None)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.settings.limits.model_dump(exclude_none=True))
+
+    @cached_property
+    def secret(self) -> str:
+        path = self.folder / SECRET
+        secret = path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""
+        if len(secret) < _SECRET_BYTES:
+            raise UnusableInput(
+                f"{path} is missing or damaged. The hidden inputs come from it, so it is never made anew: "
+                "copy it from your backup (git does not hold it), or start another assignment with `gdgrade new`."
+            )
+        return secret
+
+    def derived(self, purpose: str) -> str:
+        """A value that follows from the secret and gives nothing of it away."""
+        return hmac.new(self.secret.encode(), purpose.encode(), "sha256").hexdigest()
+
+    @cached_property
+    def basis(self) -> str:
+        """A fingerprint of the settings that marking depends on. A result made on another basis counts for nothing."""
+        worth = sorted((exercise.id, float(exercise.marks)) for exercise in self.exercises)
+        limits = self.settings.limits.model_dump(exclude_none=True)
+        return hashlib.sha256(json.dumps([worth, limits], sort_keys=True).encode()).hexdigest()[:16]
+
+    def gradebook(self) -> Gradebook:
+        return Gradebook(self.settings.database or self.folder / GRADEBOOK, self.derived("gradebook"))

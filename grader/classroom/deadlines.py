@@ -1,0 +1,52 @@
+"""When each student's work is due, and what lateness costs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from grader.classroom.lms.roster import Directory, Student
+from grader.classroom.settings import Settings
+from grader.errors import UnusableInput
+
+
+@dataclass(frozen=True, slots=True)
+class Lateness:
+    days: int = 0  # Each day begun counts.
+    percent: float = 0  # Taken off the attempt's score.
+    accepted: bool = True
+
+
+class Deadlines:
+    """`students` gives the whole class, among whom the extensions' ids and emails are looked up."""
+
+    def __init__(self, settings: Settings, students: Callable[[], list[Student]]) -> None:
+        self._settings = settings
+        self._extensions: dict[str, datetime] = {}
+        directory = Directory(students() if settings.extensions else [])
+        for who, moment in settings.extensions.items():
+            student = directory.find(who)
+            if student is None:
+                raise UnusableInput(f"assignment.toml: extensions.{who}: no one student has that id or email. Correct it.")
+            if student.id in self._extensions:
+                raise UnusableInput(f"assignment.toml: extensions.{who}: {student.id} has two extensions. Keep one.")
+            self._extensions[student.id] = moment
+
+    def due(self, student: str) -> datetime | None:
+        """An extension never shortens anyone's time, even when the deadline is later moved past it."""
+        moments = (self._settings.deadline, self._extensions.get(student))
+        return max((self._settings.in_zone(moment) for moment in moments if moment), default=None)
+
+    def lateness(self, student: str, submitted_at: datetime | None) -> Lateness:
+        """Work with no trusted time is never late."""
+        due = self.due(student)
+        if due is None or submitted_at is None:
+            return Lateness()
+        # Both on the deadline's own wall clock, so that a day stays a day when the clocks change.
+        local = submitted_at.replace(microsecond=0).astimezone(due.tzinfo)
+        if local.astimezone(UTC) <= due:
+            return Lateness()
+        days = max(1, math.ceil((local - due) / timedelta(days=1)))
+        percent = min(100, days * self._settings.late_penalty)
+        limit = self._settings.late_days
+        return Lateness(days, percent, accepted=percent < 100 and (limit is None or days <= limit))

@@ -1,0 +1,109 @@
+"""Storing attempts, and telling new work from work that was seen before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import ColumnElement, Connection, insert, select, update
+
+from grader.classroom.gradebook.records import SERVICE, Arrival, Attempt, Result
+from grader.classroom.gradebook.results import SUMMARY
+from grader.classroom.gradebook.schema import attempts, files, results
+from grader.errors import UnusableInput
+from grader.submission import Submission
+
+_COLUMNS = attempts.c["id", "student", "number", "source", "digest", "commit", "submitted_at", "stored_at", "failure"]
+_WITH_RESULT = select(*_COLUMNS, *SUMMARY).outerjoin_from(
+    attempts, results, (results.c.attempt == attempts.c.id) & results.c.is_current
+)
+
+
+def find(db: Connection, condition: ColumnElement[bool]) -> list[Attempt]:
+    split = len(_COLUMNS)
+    rows = db.execute(_WITH_RESULT.where(condition).order_by(attempts.c.id))
+    return [Attempt(*(*row[:split], row.basis and Result(*row[split:]))) for row in rows]
+
+
+def submissions(db: Connection, attempt_ids: Sequence[int]) -> dict[int, Submission]:
+    rows = db.execute(select(attempts.c.id, attempts.c.refused).where(attempts.c.id.in_(attempt_ids)))
+    found = {attempt: Submission({}, refused) for attempt, refused in rows}
+    for attempt, name, data in sorted(db.execute(select(files).where(files.c.attempt.in_(attempt_ids)))):
+        found[attempt].files[name] = data
+    return found
+
+
+def with_key(db: Connection, arrival: Arrival) -> int | None:
+    if arrival.key is None:
+        return None
+    same_key = (attempts.c.student == arrival.student) & (attempts.c.key == arrival.key)
+    row = db.execute(select(attempts.c.id, attempts.c.digest).where(same_key)).first()
+    if row and row.digest != arrival.digest:
+        raise UnusableInput("That idempotency key was already used for other files. Send a new key with new work.")
+    return row.id if row else None
+
+
+def add(db: Connection, arrival: Arrival, earlier: Sequence[Attempt]) -> int:
+    return _insert(db, arrival, _completed(arrival, _last_files(db, earlier)), len(earlier) + 1)
+
+
+def add_unseen(db: Connection, arrivals: Sequence[Arrival]) -> int:
+    """Work is not new if it changes none of the student's files, or if it is what the same source held last time.
+
+    So grading an old download again undoes nothing, while a student who goes back to an earlier version is followed.
+    """
+    known = defaultdict(list)
+    for attempt in find(db, attempts.c.student.in_({arrival.student for arrival in arrivals})):
+        known[attempt.student].append(attempt)
+    added = 0
+    seen = set()
+    for arrival in arrivals:
+        again = arrival.student in seen
+        earlier = find(db, attempts.c.student == arrival.student) if again else known[arrival.student]
+        seen.add(arrival.student)
+        last_files = _last_files(db, earlier)
+        whole = _completed(arrival, last_files)
+        from_source = [attempt for attempt in earlier if attempt.source == arrival.source]
+        if from_source and from_source[-1].digest == arrival.digest:
+            _set_time(db, from_source[-1], arrival.submitted_at)
+        elif whole == last_files:
+            _set_time(db, earlier[-1], arrival.submitted_at)
+        else:
+            _insert(db, arrival, whole, len(earlier) + 1)
+            added += 1
+    return added
+
+
+def _last_files(db: Connection, earlier: Sequence[Attempt]) -> Submission | None:
+    return submissions(db, [earlier[-1].id])[earlier[-1].id] if earlier else None
+
+
+def _completed(arrival: Arrival, last: Submission | None) -> Submission:
+    if arrival.whole or last is None:
+        return arrival.submission
+    sent: dict[str, bytes | str] = {**arrival.submission.refused, **arrival.submission.files}
+    before: dict[str, bytes | str] = {**last.refused, **last.files}
+    return Submission.of([*sent.items(), *(item for item in before.items() if item[0] not in sent)])
+
+
+def _set_time(db: Connection, attempt: Attempt, time: datetime | None) -> None:
+    """A file of times may come, or be corrected, after the work. It never overrules the service's clock."""
+    if time not in (None, attempt.submitted_at) and attempt.source != SERVICE:
+        db.execute(update(attempts).where(attempts.c.id == attempt.id).values(submitted_at=time))
+
+
+def _insert(db: Connection, arrival: Arrival, whole: Submission, number: int) -> int:
+    row = {
+        "student": arrival.student,
+        "number": number,
+        "source": arrival.source,
+        "digest": arrival.digest,
+        "key": arrival.key,
+        "commit": arrival.commit,
+        "submitted_at": arrival.submitted_at,
+        "stored_at": datetime.now(UTC),
+        "refused": whole.refused,
+    }
+    attempt: int = db.execute(insert(attempts).returning(attempts.c.id), row).scalar_one()
+    if whole.files:
+        db.execute(insert(files), [{"attempt": attempt, "name": name, "data": data} for name, data in whole.files.items()])
+    return attempt

@@ -1,0 +1,132 @@
+"""The gradebook's tables. A change here needs a migration in migrations/versions/, named by REVISION."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+
+REVISION = "0001"
+
+
+class Instant(TypeDecorator[datetime]):
+    """A moment, stored in UTC, since SQLite keeps no time zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = MetaData()
+
+# One row, which ties the gradebook to its assignment's secret.
+owner = Table("owner", metadata, Column("fingerprint", Text, primary_key=True))
+
+students = Table(
+    "students",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("email", Text, nullable=False),
+    Column("aliases", JSON, nullable=False),
+    Column("from_roster", Boolean, nullable=False),
+)
+
+issued_points = Table(
+    "issued_points",
+    metadata,
+    Column("student", Text, ForeignKey("students.id"), primary_key=True),
+    Column("points", Text, nullable=False, unique=True),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("student", Text, ForeignKey("students.id"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("key", Text),
+    Column("commit", Text),
+    Column("submitted_at", Instant),
+    Column("stored_at", Instant, nullable=False),
+    Column("refused", JSON, nullable=False),
+    Column("failure", Text),
+    UniqueConstraint("student", "number", name="one_attempt_per_number"),
+    UniqueConstraint("student", "key", name="one_attempt_per_key"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("attempt", Integer, ForeignKey("attempts.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+results = Table(
+    "results",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("attempt", Integer, ForeignKey("attempts.id"), nullable=False, index=True),
+    Column("is_current", Boolean, nullable=False),
+    Column("basis", Text, nullable=False),
+    Column("marked_at", Instant, nullable=False),
+    Column("gdgrade", Text, nullable=False),
+    # What standings and the class report need of the report, so that they never read thousands of whole ones.
+    Column("scores", JSON, nullable=False),
+    Column("mistakes", JSON, nullable=False),
+    Column("key_of", Text),
+    Column("report", Text, nullable=False),
+    Index(
+        "one_current_result",
+        "attempt",
+        unique=True,
+        sqlite_where=text("is_current = 1"),
+        postgresql_where=text("is_current"),
+    ),
+)
+
+overrides = Table(
+    "overrides",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("student", Text, ForeignKey("students.id"), nullable=False, index=True),
+    Column("attempt", Integer, ForeignKey("attempts.id")),
+    Column("exercise", Text),
+    Column("score", Double),
+    Column("out_of", Double, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("made_at", Instant, nullable=False),
+)
+
+problems = Table(
+    "problems",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("student", Text, ForeignKey("students.id")),
+    Column("reason", Text, nullable=False),
+)

@@ -1,0 +1,103 @@
+"""Worker processes on this machine, behind the Executor interface that a cluster has too.
+
+Nothing slow is imported here, so that a command can start its workers first and load the rest while they warm up.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from importlib import import_module
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from grader.errors import GraderFailure
+
+# The sandbox limits learner code. This is for the trusted side, should a suite or the grader itself never return.
+STUCK_SECONDS = 30 * 60
+
+_Item = TypeVar("_Item")
+_Value = TypeVar("_Value")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalPool(Executor):
+    """When one of a ProcessPoolExecutor's workers dies, all of its jobs fail. So each worker here has one to itself.
+
+    A job whose worker dies is run once more on a new worker, and only then fails.
+    """
+
+    def __init__(self, size: int | None = None) -> None:
+        self.size = size or cores()
+        # A new Python looks in the current folder first, and that may be a student's.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        self._threads = ThreadPoolExecutor(self.size)
+        self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+        for _ in range(self.size):
+            self._idle.put(_start_worker())
+
+    def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
+        return self._threads.submit(self._run, lambda worker: worker.submit(fn, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self._threads.shutdown(cancel_futures=cancel_futures)
+        workers = [self._idle.get() for _ in range(self._idle.qsize())]
+        with ThreadPoolExecutor(self.size) as together:
+            together.map(ProcessPoolExecutor.shutdown, workers)
+
+    def _run(self, start: Callable[[ProcessPoolExecutor], Future[_Value]]) -> _Value:
+        worker = self._idle.get()
+        try:
+            for _ in range(2):
+                try:
+                    return start(worker).result()
+                except BrokenProcessPool:
+                    worker.shutdown()
+                    worker = _start_worker()
+            raise GraderFailure("the worker process died twice on this job")
+        finally:
+            self._idle.put(worker)
+
+
+def as_finished(
+    start: Callable[[_Item], Future[_Value]], items: Iterable[_Item], window: int
+) -> Iterator[tuple[_Item, Future[_Value]]]:
+    """Each item with its finished future. At most `window` are under way, so memory does not grow with their number."""
+    waiting = iter(items)
+    running: dict[Future[_Value], _Item] = {}
+    try:
+        while True:
+            running |= {start(item): item for item in islice(waiting, window - len(running))}
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _start_worker() -> ProcessPoolExecutor:
+    worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_prepare_worker)
+    worker.submit(os.getpid)  # The process starts with its first job.
+    return worker
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    import_module("grader.classroom.worker")
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
