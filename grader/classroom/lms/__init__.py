@@ -1,0 +1,1 @@
+"""The files that pass between gdgrade and a learning management system: rosters, downloads and gradebooks."""

@@ -1,0 +1,160 @@
+"""One read-only view of folders and zips. No link is followed, and nothing is unpacked to disk."""
+
+import io
+import os
+import stat
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+MB = 2**20
+MAX_RATIO = 200  # Of a member above 1 MB. Text packs about fivefold.
+
+Kind = Literal["file", "folder", "link"]
+
+_LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "node_modules", "venv", "site-packages"}
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError, OSError)
+_UTF8_NAME = 0x800
+_ENCRYPTED = 0x1
+
+
+class Unreadable(Exception):
+    """Why some work cannot be graded, in words for the instructor."""
+
+
+class Entry(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kind(self) -> Kind: ...
+
+    def children(self) -> list["Entry"]: ...
+
+    def read(self, limit: int) -> bytes:
+        """The first bytes of a file, at most `limit`."""
+
+
+@dataclass(slots=True)
+class OnDisk:
+    name: str
+    kind: Kind
+    path: str
+
+    def children(self) -> list[Entry]:
+        with os.scandir(self.path) as found:
+            return [OnDisk(each.name, _kind(each), each.path) for each in found]
+
+    def read(self, limit: int) -> bytes:
+        with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than the read)
+            return file.read(min(limit, os.fstat(file.fileno()).st_size))
+
+
+@dataclass(slots=True)
+class _Member:
+    name: str
+    archive: zipfile.ZipFile
+    info: zipfile.ZipInfo
+
+    @property
+    def kind(self) -> Kind:
+        return "link" if stat.S_ISLNK(self.info.external_attr >> 16) else "file"
+
+    def children(self) -> list[Entry]:
+        return []
+
+    def read(self, limit: int) -> bytes:
+        info = self.info
+        if info.flag_bits & _ENCRYPTED:
+            raise Unreadable(f"{self.name} is protected by a password")
+        # zipfile cannot bound what the other methods unpack at a time.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Unreadable(f"{self.name} is not packed with Deflate, the usual zip method")
+        if info.file_size > max(MB, MAX_RATIO * info.compress_size):
+            raise Unreadable(f"{self.name} unpacks to more than {MAX_RATIO} times its size, which is over the limit")
+        try:
+            with self.archive.open(info) as file:
+                return file.read(limit)
+        except _DAMAGE as error:
+            raise Unreadable(f"{self.name} is damaged ({error})") from error
+
+
+@dataclass(slots=True)
+class _ZipFolder:
+    name: str
+    archive: zipfile.ZipFile
+    members: list[zipfile.ZipInfo]
+    depth: int = 0
+    kind: Kind = "folder"
+
+    def children(self) -> list[Entry]:
+        files: list[Entry] = []
+        folders = defaultdict(list)
+        for info in self.members:
+            name, *below = _path(info).split("/", self.depth + 1)[self.depth :]
+            if below:
+                folders[name].append(info)
+            elif name:
+                files.append(_Member(name, self.archive, info))
+        return files + [_ZipFolder(name, self.archive, inside, self.depth + 1) for name, inside in folders.items()]
+
+    def read(self, limit: int) -> bytes:
+        return b""
+
+
+class _IndexLimit(io.BufferedReader):  # type: ignore[type-arg,unused-ignore]
+    """zipfile reads a zip's index in one piece and makes an object of each entry, so a huge one is stopped here."""
+
+    most: int | None = None
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.most is not None and size is not None and size > self.most:
+            raise zipfile.LargeZipFile
+        return super().read(size)
+
+
+@contextmanager
+def open_zip(name: str, source: io.FileIO | io.BytesIO, most_entries: int) -> Iterator[Entry]:
+    too_many = Unreadable(f"{name} holds more than {most_entries:,} files, which is over the limit")
+    with _IndexLimit(source) as file:
+        file.most = 200 * most_entries
+        try:
+            archive = zipfile.ZipFile(file)
+        except zipfile.LargeZipFile:
+            raise too_many from None
+        except _DAMAGE as error:
+            raise Unreadable(f"{name} is damaged, or is not a zip") from error
+        file.most = None
+        with archive:
+            if len(archive.infolist()) > most_entries:
+                raise too_many
+            yield _ZipFolder(name, archive, archive.infolist())
+
+
+def is_zip(entry: Entry) -> bool:
+    return entry.kind == "file" and entry.name.lower().endswith(".zip")
+
+
+def without_litter(entries: list[Entry]) -> list[Entry]:
+    """In order of name, without what systems and editors leave about."""
+    kept = (each for each in entries if each.name == ".." or not each.name.startswith((".", "~$")))
+    return sorted((each for each in kept if each.name.lower() not in _LITTER), key=lambda each: each.name)
+
+
+def _kind(entry: os.DirEntry[str]) -> Kind:
+    if entry.is_file(follow_symlinks=False):
+        return "file"
+    is_junction = os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == 0xA0000003
+    return "folder" if entry.is_dir(follow_symlinks=False) and not is_junction else "link"
+
+
+def _path(info: zipfile.ZipInfo) -> str:
+    path = info.filename.replace("\\", "/").removeprefix("./").lstrip("/")
+    if not path.isascii() and not info.flag_bits & _UTF8_NAME:
+        with suppress(UnicodeError):  # macOS and Canvas write UTF-8 names without saying so.
+            return path.encode("cp437").decode()
+    return path
