@@ -1,6 +1,7 @@
 """A learner's folder: where the answers are, and what its public manifest says."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -41,12 +42,16 @@ class Workspace:
         return json.dumps(fields, default=vars, indent=2) + "\n"
 
 
-def find_workspace(start: Path | None = None) -> Workspace:
-    """`start` holds exercises/ or the files themselves. Without it, the search goes up from the current folder."""
+def find_workspace(start: Path | None = None, names: Sequence[str] = ()) -> Workspace:
+    """`start` holds exercises/ or the files themselves. Without it, the search goes up from the current folder.
+
+    An exercise among `names` that is given as the path of a file says where to look, too.
+    """
+    start = start or next((path.parent for path in map(Path, names) if path.is_file()), None)
     here = (start or Path.cwd()).resolve()
     for root in [here] if start else [here, *here.parents]:
         for folder in (root / "exercises", root):
-            if (folder / MANIFEST).is_file() and folder.name == "exercises" or any(folder.glob("exercise*.[pt][yx]*")):
+            if _holds_answers(folder):
                 return _read(folder)
     if start and here.is_dir():
         return _read(here / "exercises" if (here / "exercises").is_dir() else here)
@@ -54,6 +59,11 @@ def find_workspace(start: Path | None = None) -> Workspace:
     raise UnusableInput(
         f"There is no exercises folder {where}. Name yours with --dir, or make one with: gdgrade init my-course"
     )
+
+
+def _holds_answers(folder: Path) -> bool:
+    is_handout = folder.name == "exercises" and (folder / MANIFEST).is_file()
+    return is_handout or any((folder / exercise.file).exists() for exercise in COURSE)
 
 
 def _declaration(exercise: Exercise) -> dict[str, Any]:

@@ -75,7 +75,9 @@ class _Commands(click.Group):
         except Exception:
             # Left alone, Python would exit 1, which means that the learner's answer is wrong.
             sys.excepthook(*sys.exc_info())
-            click.echo("Error: gdgrade itself failed; no grade follows from this. Please report the lines above.", err=True)
+            click.echo(
+                "Error: gdgrade itself failed; no grade follows from this. Please report the lines above.", err=True
+            )
             ctx.exit(GraderFailure.exit_code)
 
 

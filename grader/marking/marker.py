@@ -8,6 +8,7 @@ from grader.maths.example import EXAMPLE, Points
 from grader.report import Check, ExerciseReport, HiddenChecks, Note, Report, total
 from grader.sandbox import Sandbox
 from grader.submission import Submission
+from grader.workspace import Workspace
 
 
 class Marker:
@@ -43,19 +44,30 @@ class Marker:
             total(each.score for each in reports),
             total(each.max_score for each in reports),
             reports,
-            hidden_checks=self._hidden_checks(reports) if code else "none",
-            notes=[Note(f"{name} was left out: {why}.") for name, why in submission.refused.items() if name not in answers],
+            hidden_checks=_hidden_checks(reports),
+            notes=[
+                Note(f"{name} was left out: {why}.") for name, why in submission.refused.items() if name not in answers
+            ],
         )
 
+    def mark_workspace(self, workspace: Workspace, submission: Submission, exercises: Sequence[Exercise]) -> Report:
+        """A learner's own check of their folder, whose score in a handout is provisional."""
+        report = self.mark(submission, exercises, workspace.student, workspace.points)
+        report.folder = str(workspace.folder)
+        if workspace.assignment and any(exercise.kind == "code" for exercise in exercises):
+            report.hidden_checks = "pending"
+        return report
+
     def _mark_code(self, submission: Submission, exercises: list[Exercise]) -> dict[str, ExerciseReport]:
-        from grader.marking.code import mark_code  # Each kind of exercise loads only the libraries that it needs.
+        from grader.marking.code import CodeMarking  # Each kind of exercise loads only the libraries that it needs.
 
-        return mark_code(self._sandbox, submission.sources, exercises, self._secret, self._reveal)
+        marking = CodeMarking(self._sandbox, submission.sources, exercises, self._secret, self._reveal)
+        return {exercise.id: marking.report(exercise) for exercise in exercises}
 
-    def _hidden_checks(self, reports: list[ExerciseReport]) -> HiddenChecks:
-        if self._secret is None:
-            return "none"
-        return "failed" if any(check.hidden and check.is_wrong for each in reports for check in each.checks) else "passed"
+
+def _hidden_checks(reports: list[ExerciseReport]) -> HiddenChecks:
+    statuses = {check.status for report in reports for check in report.checks if check.hidden}
+    return "failed" if "failed" in statuses else "passed" if statuses == {"passed"} else "none"
 
 
 def _mark_sheet(exercise: Exercise, data: bytes, points: Points | None, borrowed_key: bool) -> ExerciseReport:
@@ -76,5 +88,9 @@ def _missing(exercise: Exercise, submission: Submission) -> ExerciseReport:
     strangers = [other for other in submission.files if not other.removeprefix("exercise").split(".")[0].isdigit()]
     twins = [other for other in submission.files if other.split(".")[0] == exercise.id]
     near = twins or get_close_matches(exercise.file, strangers, n=1, cutoff=0.8)
-    way_on = f"Rename {near[0]} if that is your answer." if near else f"For a fresh one, run: gdgrade reset {exercise.id}"
-    return exercise.report([Check(name, "unanswered", message=f"{exercise.file} is missing. {way_on}", file=exercise.path)], 0, 1)
+    way_on = (
+        f"Rename {near[0]} if that is your answer." if near else f"For a fresh one, run: gdgrade reset {exercise.id}"
+    )
+    return exercise.report(
+        [Check(name, "unanswered", message=f"{exercise.file} is missing. {way_on}", file=exercise.path)], 0, 1
+    )

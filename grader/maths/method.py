@@ -69,6 +69,9 @@ class Method:
         by_parameter = zip(*map(self.slopes, xs, ys, repeat(params)), strict=True)
         return list(map(self.mean, by_parameter, self.roles))
 
+    def weights_and_bias(self, values: Numbers) -> Sequence[Any]:
+        return [values[:-1], values[-1]]
+
     # Descent.
 
     def update(self, param: Number, gradient: Number, rate: Number) -> Number:

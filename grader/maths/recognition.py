@@ -83,18 +83,14 @@ class Recogniser(Generic[Probe]):
         work: Callable[[Method, Probe], Any],
         probes: Sequence[Probe],
         same: Callable[[Any, Any], bool] = agree,
+        among: Sequence[Change] | None = None,
     ) -> None:
+        """`among` limits the search to those changes, in catalogue order; by default, to all that can matter."""
         self._models = [model(probe) for probe in probes]
         self._work, self._probes, self._same = work, probes, same
         self._results: list[dict[tuple[Change, ...], Any]] = [{} for _ in probes]
-        uses = [self._stages_used(index) for index in range(len(probes))]
-        self._cheapest_first = sorted(range(len(probes)), key=lambda index: uses[index].total())
-        used = {name for each in uses for name in each}
-        self._changes = [
-            change
-            for change in _MISTAKE_OF
-            if not used.isdisjoint(change.quantities or [change.stage]) and change.suits(self._models[0])
-        ]
+        self._cheapest_first = list(range(len(probes)))
+        self._changes = self._survey() if among is None else among
 
     def explain(self, observed: Sequence[Any], pairs: bool = True) -> set[Explanation]:
         """Every single mistake that gives the observed result on each probe; failing that, every such pair."""
@@ -140,6 +136,17 @@ class Recogniser(Generic[Probe]):
             except (ArithmeticError, LookupError, TypeError, ValueError):
                 known[changes] = _UNDEFINED
         return known[changes]
+
+    def _survey(self) -> list[Change]:
+        """Sorts the probes by their cost, and gives the changes to stages that they reach."""
+        uses = [self._stages_used(index) for index in range(len(self._probes))]
+        self._cheapest_first.sort(key=lambda index: uses[index].total())
+        used = {name for each in uses for name in each}
+        return [
+            change
+            for change in _MISTAKE_OF
+            if not used.isdisjoint(change.quantities or [change.stage]) and change.suits(self._models[0])
+        ]
 
     def _stages_used(self, index: int) -> Counter[str]:
         """How often the right method goes through each stage, and takes each kind of mean."""

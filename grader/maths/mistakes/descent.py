@@ -80,7 +80,9 @@ def _stop_noticed_late(method: Method, right: Stage, *arguments: Any) -> tuple[i
 
 
 def _batches_divided_by(size: Callable[[Inputs, list[list[int]]], int]) -> Change:
-    def epoch(method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers, rate: Number, batches: list[list[int]]) -> Numbers:
+    def epoch(
+        method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers, rate: Number, batches: list[list[int]]
+    ) -> Numbers:
         for batch in batches:
             params = right(xs, ys, params, rate * len(batch) / size(xs, batches), [batch])
         return params
@@ -130,6 +132,7 @@ SWAPPED_OUTPUTS = Mistake(
     (
         *(on_result(stage, _swapped) for stage in ("gradients", "step", "epoch", "unscale", "least_squares")),
         *(replace(change, suits=lambda model: model.name == "network") for change in _reordered("gradients", 4)),
+        on_result("weights_and_bias", _swapped),
         on_result("history", lambda history: [_swapped(params) for params in history]),
         *_reordered("fit", 3),
         *_reordered("standardize", 3),

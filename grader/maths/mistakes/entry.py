@@ -38,7 +38,9 @@ def on_result(stage: str, change: Callable[[Any], Any], suits: Callable[[Model],
 
 
 def on_mean(
-    places: Places, wrong: Callable[[Callable[[Numbers], Number], Numbers], Number], suits: Callable[[Model], bool] = any_model
+    places: Places,
+    wrong: Callable[[Callable[[Numbers], Number], Numbers], Number],
+    suits: Callable[[Model], bool] = any_model,
 ) -> tuple[Change, ...]:
     """`wrong(mean, terms)` for each group of quantities in turn."""
 
@@ -51,7 +53,9 @@ def on_mean(
     return tuple(map(change, places))
 
 
-def times(places: Places, factor: Callable[[int], Number], suits: Callable[[Model], bool] = any_model) -> tuple[Change, ...]:
+def times(
+    places: Places, factor: Callable[[int], Number], suits: Callable[[Model], bool] = any_model
+) -> tuple[Change, ...]:
     """A mean that is off by a factor, which may depend on the number of terms."""
     return on_mean(places, lambda mean, terms: mean(terms) * factor(len(terms)), suits)
 
@@ -72,13 +76,17 @@ def on_update(wrong: Callable[[Number, Number], Number]) -> tuple[Change, ...]:
     """Every parameter, or one family of them, moves by `wrong(gradient, rate)` in place of rate times gradient."""
 
     def only(role: Quantity) -> Change:
-        def descend(method: Method, right: Callable[..., Numbers], params: Numbers, gradients: Numbers, rate: Number) -> Numbers:
+        def descend(
+            method: Method, right: Callable[..., Numbers], params: Numbers, gradients: Numbers, rate: Number
+        ) -> Numbers:
             pairs = zip(gradients, method.roles, strict=True)
             return right(params, [wrong(each, rate) / rate if its == role else each for each, its in pairs], rate)
 
         return Change("descend", descend)
 
-    every = Change("update", lambda method, right, param, gradient, rate: right(param, wrong(gradient, rate) / rate, rate))
+    every = Change(
+        "update", lambda method, right, param, gradient, rate: right(param, wrong(gradient, rate) / rate, rate)
+    )
     return every, only("dw"), only("db")
 
 

@@ -56,7 +56,9 @@ def _x_times_only(part: Callable[[Method, Input, Number, Numbers], Number]) -> C
     return on_slope("dw", slope)
 
 
-def _errors_apart_from_x(method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+def _errors_apart_from_x(
+    method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers
+) -> Numbers:
     db = right(xs, ys, params)[-1]
     return [db * sum(xs) / len(xs), db]
 
@@ -184,7 +186,9 @@ SQUARE_OF_SUM = Mistake(
     "The differences are added or averaged first and squared afterwards, so they cancel before the square can count them.",
     "Try errors of 3 and -3 by hand, in the order that your answer does things. What does the square apply to?",
     tuple(
-        Change("cost", lambda m, right, xs, ys, params, power=power: sum(m.errors(xs, ys, params)) ** 2 / len(xs) ** power)
+        Change(
+            "cost", lambda m, right, xs, ys, params, power=power: sum(m.errors(xs, ys, params)) ** 2 / len(xs) ** power
+        )
         for power in (0, 1, 2)
     ),
 )
@@ -221,6 +225,8 @@ PRODUCT_OF_SUMS = Mistake(
     "Compare 1*3 + 2*4 with (1 + 2) * (3 + 4). Which of them keeps each point's numbers together?",
     (
         Change("gradients", _errors_apart_from_x, _is_a_line),
-        Change("gradients", lambda m, right, xs, ys, p: [right(xs, ys, p)[-1] * sum(xs), right(xs, ys, p)[-1]], _is_a_line),
+        Change(
+            "gradients", lambda m, right, xs, ys, p: [right(xs, ys, p)[-1] * sum(xs), right(xs, ys, p)[-1]], _is_a_line
+        ),
     ),
 )

@@ -1,0 +1,70 @@
+"""`check` and `list`."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from grader.cli.options import folder_option
+from grader.marking.marker import Marker
+from grader.render.text import summary_line
+from grader.sandbox import Sandbox
+from grader.submission import read_folder
+from grader.workspace import find_workspace
+
+FORMATS = ("text", "json", "html", "junit", "github", "gradescope", "classroom50")
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[EXERCISE]...")
+@folder_option
+@click.option(
+    "--format", "form", type=click.Choice(FORMATS), default="text", help="The report's format.", show_default=True
+)
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the report to this file.")
+def check(names: tuple[str, ...], folder: Path | None, form: str, output: Path | None) -> None:
+    """Check your answers and name any mistake. With no EXERCISE, checks them all.
+
+    Exits 0 when all passed and 1 when not; 2 is a wrong call, and 3 the grader's own failure.
+
+    \b
+    Examples:
+      gdgrade check exercise3
+      gdgrade check 1 2 --dir my-course
+      gdgrade check --format html --output report.html
+    """
+    workspace = find_workspace(folder, names)
+    exercises, submission = workspace.select(names), read_folder(workspace.folder)
+    if output and output.resolve().parent == workspace.folder and output.name in submission.files:
+        raise click.BadParameter(f"{output} is one of your answers. Choose another name.", param_hint="--output")
+    with Sandbox() as sandbox:
+        report = Marker(sandbox).mark_workspace(workspace, submission, exercises)
+        renderer = import_module(f"grader.render.{form}")
+        text = renderer.illustrated(report, submission, sandbox) if form == "html" else renderer.render(report)
+    if output:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(click.unstyle(text), encoding="utf-8", newline="\n")
+        click.echo(f"Score: {report.score:g} of {report.max_score:g}. The report is in {output}", err=True)
+    else:
+        # Only a terminal's text follows its code page: the other formats are UTF-8 by their own rules.
+        click.echo(text if form == "text" else text.encode(), nl=False)
+    sys.exit(0 if report.passed else 1)
+
+
+@click.command("list")
+@folder_option
+def list_exercises(folder: Path | None) -> None:
+    """Show the exercises and your progress.
+
+    \b
+    Example:
+      gdgrade list --dir my-course
+    """
+    workspace = find_workspace(folder)
+    with Sandbox() as sandbox:
+        report = Marker(sandbox).mark_workspace(workspace, read_folder(workspace.folder), workspace.exercises)
+    click.echo(f"Checked {report.folder}\n")
+    click.echo("\n".join(map(summary_line, report.exercises)))
+    passed = sum(exercise.status == "passed" for exercise in report.exercises)
+    click.echo(f"\n{passed} of {len(report.exercises)} passed.")

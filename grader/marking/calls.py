@@ -1,0 +1,90 @@
+"""The bridge between a suite and the learner's process: each call, and the test that it failed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from grader.errors import GraderFailure
+from grader.marking.suite import Suite, Test
+from grader.maths.method import Method
+from grader.sandbox import Outcome, Program
+from grader.suites.spec import Answer, Mismatch
+
+Arguments = tuple[Any, ...]
+
+# What a test raises when the learner's result is not of the form that it takes for granted.
+_WRONG_FORM = (AssertionError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_derived: dict[tuple[Answer, str], Any] = {}
+
+
+def derived(answer: Answer, arguments: Sequence[Any]) -> Any:
+    """The right result, worked out once for a whole class."""
+    key = answer, repr(arguments)
+    if key not in _derived:
+        _derived[key] = answer.work(Method(answer.model(arguments)), *arguments)
+    return _derived[key]
+
+
+@dataclass(frozen=True)
+class Call:
+    answer: Answer
+    arguments: Arguments
+    outcome: Outcome
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether it fails any test, whatever it returned."""
+        return bool(self.outcome.fault or self.outcome.changed)
+
+
+@dataclass(frozen=True)
+class Failure:
+    test: Test
+    call: Call  # The last one that the test made.
+    expected: Any = None
+    reason: object = None  # The assertion's message: a sentence, or a Mistake.
+
+
+class Trial:
+    """One exercise's suite against one loaded program."""
+
+    def __init__(self, suite: Suite, program: Program) -> None:
+        self.suite, self.program = suite, program
+        self._last: Call | None = None
+
+    def call(self, answer: Answer, arguments: Arguments, trace: bool = False) -> Call:
+        self._last = Call(answer, arguments, self.program.call(answer.name, arguments, trace=trace))
+        return self._last
+
+    def first_failure(self, tests: Sequence[Test], seed: str) -> Failure | None:
+        for test in tests:
+            self._last = None
+            if error := test.run(lambda name: _LearnerFunction(self, self.suite.answers[name]), seed):
+                return self._failure(test, error)
+        return None
+
+    def _failure(self, test: Test, error: BaseException) -> Failure:
+        if isinstance(error, GraderFailure):
+            raise error
+        # pytest.fail raises no Exception.
+        if self._last is None or not (isinstance(error, _WRONG_FORM) or not isinstance(error, Exception)):
+            raise GraderFailure(f"The test {test.item.name} in {test.item.path} broke: {error!r}") from error
+        if isinstance(error, Mismatch):
+            return Failure(test, self._last, expected=error.expected)
+        has_reason = error.args and isinstance(error, AssertionError)
+        return Failure(test, self._last, reason=error.args[0] if has_reason else getattr(error, "msg", None))
+
+
+@dataclass
+class _LearnerFunction:
+    trial: Trial
+    answer: Answer
+
+    def __call__(self, *arguments: Any) -> Any:
+        call = self.trial.call(self.answer, arguments)
+        if call.is_broken:
+            raise AssertionError
+        return call.outcome.value
+
+    def derived(self, *arguments: Any) -> Any:
+        return derived(self.answer, arguments)

@@ -1,0 +1,172 @@
+"""Which known mistakes explain a failed function, judged by what it does on all of its suite's calls."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from grader.marking import slips
+from grader.marking.calls import Arguments, Call, Failure, Trial, derived
+from grader.marking.suite import Test
+from grader.maths.example import EXAMPLE
+from grader.maths.method import Method
+from grader.maths.mistakes import Mistake
+from grader.maths.mistakes.descent import ACCUMULATOR_NOT_RESET, IGNORES_ARGUMENTS, STOPS_EARLY
+from grader.maths.mistakes.slips import HARD_CODED_ANSWER, MUTATES_INPUT
+from grader.maths.recognition import Explanation, Recogniser, agree
+from grader.suites.spec import Answer
+
+_LITERAL = re.compile(rb"(?<![\w.])(?:\d{1,6}\.?\d{0,9}|\.\d{1,9})(?:[eE]-\d{1,2})?")
+_MAX_LITERALS = 40
+_OVERFLOWED = object()
+
+
+@dataclass
+class Evidence:
+    explanations: set[Explanation] = field(default_factory=set)
+    calls: list[Call] = field(default_factory=list)  # One for each probe, if the function came through them all.
+    remark: str = ""
+
+
+@dataclass
+class _Probes:
+    """Stands in for the learner, to learn which calls a function's tests make."""
+
+    answer: Answer
+    arguments: list[Arguments] = field(default_factory=list)
+    example_results: list[Any] = field(default_factory=list)
+
+    def __call__(self, *arguments: Any) -> Any:
+        if (result := self.derived(*arguments)) is not None and arguments not in self.arguments:
+            self.arguments.append(arguments)
+        return result
+
+    def derived(self, *arguments: Any) -> Any:
+        return derived(self.answer, arguments)
+
+
+@cache
+def _probes(
+    answer: Answer, tests: tuple[Test, ...], seeds: tuple[str, ...]
+) -> tuple[_Probes, Recogniser[Arguments] | None]:
+    probes = _Probes(answer)
+    for test in tests:
+        known = len(probes.arguments)
+        for seed in seeds:
+            test.run(lambda name: probes, seed)
+        if not test.seeded:
+            probes.example_results += [probes.derived(*arguments) for arguments in probes.arguments[known:]]
+    if not probes.arguments:
+        return probes, None
+    return probes, Recogniser(
+        answer.model,
+        lambda method, arguments: answer.work(method, *arguments),
+        probes.arguments,
+        lambda got, result: got is _OVERFLOWED or agree(got, result),
+    )
+
+
+def diagnose(trial: Trial, failure: Failure, seeds: tuple[str, ...], source: bytes) -> Evidence:
+    call, answer, fault = failure.call, failure.call.answer, failure.call.outcome.fault
+    if fault and fault.kind != "exception":
+        return Evidence()
+    if not fault and _remembers_calls(trial, call, source):
+        return Evidence(_alone(ACCUMULATOR_NOT_RESET))
+    if (
+        slip := failure.reason
+        if isinstance(failure.reason, Mistake) and not slips.of_call(call)
+        else slips.of_call(call)
+    ):
+        return Evidence(_alone(slip))
+    probes, recogniser = _probes(answer, tuple(trial.suite.tests[answer.name]), seeds)
+    evidence = Evidence(calls=_call_all(trial, answer, probes.arguments) if call.arguments in probes.arguments else [])
+    if recogniser and evidence.calls:
+        observed = [_OVERFLOWED if slips.overflowed(each) else each.outcome.value for each in evidence.calls]
+        if found := recogniser.explain(observed, pairs=False) or _by_pattern(evidence, probes, source):
+            evidence.explanations = found
+        else:
+            evidence.explanations = recogniser.explain(observed)
+    if call.outcome.changed:
+        singles = {each for each in evidence.explanations if len(each) == 1}
+        evidence.explanations = {each | {MUTATES_INPUT.id} for each in singles} or _alone(MUTATES_INPUT)
+    return evidence
+
+
+def _alone(mistake: Mistake) -> set[Explanation]:
+    return {frozenset([mistake.id])}
+
+
+def _call_all(trial: Trial, answer: Answer, probes: list[Arguments]) -> list[Call]:
+    calls = []
+    for arguments in probes:
+        calls.append(trial.call(answer, arguments))
+        if (fault := calls[-1].outcome.fault) and fault.kind != "exception":
+            return []  # One time limit is enough to spend on a diagnosis.
+    return calls
+
+
+def _remembers_calls(trial: Trial, call: Call, source: bytes) -> bool:
+    before, after = call.outcome.value, trial.call(call.answer, call.arguments).outcome.value
+    if (
+        isinstance(before, list)
+        and isinstance(after, list)
+        and len(after) > len(before)
+        and after[: len(before)] == before
+    ):
+        return True
+    # By repr, so that NaN is the same as NaN.
+    return repr(after) != repr(before) and after is not None and not re.search(rb"random|time|\.empty", source)
+
+
+def _by_pattern(evidence: Evidence, probes: _Probes, source: bytes) -> set[Explanation]:
+    """Mistakes with too many forms to list."""
+    answer, calls = probes.answer, evidence.calls
+    wrong = [call for call in calls if not agree(call.outcome.value, probes.derived(*call.arguments))]
+    if not wrong:
+        return set()
+    if (
+        all(any(agree(call.outcome.value, result) for result in probes.example_results) for call in wrong)
+        and len(wrong) > 2
+    ):
+        return _alone(HARD_CODED_ANSWER)
+    if all(_is_start_of(call.outcome.value, probes.derived(*call.arguments)) for call in wrong):
+        return _alone(STOPS_EARLY)
+    for fixed in _fixed_arguments(answer, probes.arguments[0], source):
+        if _acts_as_if(fixed, calls, wrong):
+            evidence.remark = f"It makes no difference what is passed for {' and '.join(fixed)}."
+            return _alone(IGNORES_ARGUMENTS)
+    noise = answer.telltale([call.outcome.fault.type if call.outcome.fault else call.outcome.value for call in calls])
+    return _alone(noise) if noise else set()
+
+
+def _is_start_of(got: Any, expected: Any) -> bool:
+    is_history = isinstance(expected, list) and all(isinstance(entry, list) for entry in expected)
+    return is_history and isinstance(got, list) and bool(got) and agree(got, expected[: len(got)])
+
+
+def _fixed_arguments(answer: Answer, sample: Arguments, source: bytes) -> list[dict[str, Any]]:
+    """Values that may have taken the place of arguments: the worked example's, and the numbers in the source."""
+    literals = list(dict.fromkeys(map(float, _LITERAL.findall(source))))[:_MAX_LITERALS]
+    data = {"x": list(EXAMPLE.x), "y": list(EXAMPLE.y)}
+    options: list[dict[str, Any]] = [{"x": data["x"]}, {"y": data["y"]}, data, {"w": 0}, {"b": 0}]
+    options += [{"w": w, "b": b} for w in [0, *literals[:8]] for b in [0, *literals[:8]]]
+    for name, value in zip(answer.parameters, sample, strict=True):
+        if isinstance(value, int | float):
+            # Zero is left out: a result that is merely dropped looks the same as a rate or a gradient of zero.
+            options += [{name: type(value)(literal)} for literal in literals if literal and literal < 1000]
+    return [option for option in options if set(option) <= set(answer.parameters)]
+
+
+def _acts_as_if(fixed: dict[str, Any], calls: list[Call], wrong: list[Call]) -> bool:
+    explained = False
+    for call in [*wrong, *calls]:
+        answer = call.answer
+        arguments = [fixed.get(name, value) for name, value in zip(answer.parameters, call.arguments, strict=True)]
+        try:
+            result = answer.work(Method(answer.model(arguments)), *arguments)
+        except (ArithmeticError, LookupError, ValueError):
+            continue  # Such as the example's x beside a y of another length.
+        if not agree(call.outcome.value, result):
+            return False
+        explained = explained or call in wrong
+    return explained

@@ -1,0 +1,59 @@
+"""Exercise 12: random starting weights, and the gradients of a network with two hidden units."""
+
+from functools import cache
+from random import Random
+
+from grader.maths.derived import NETWORK
+from grader.maths.method import Method
+from grader.maths.mistakes.descent import IGNORES_ARGUMENTS
+from grader.maths.mistakes.slips import NOT_SEEDED, SEED_ZERO_IGNORED
+from grader.maths.model import Numbers
+from grader.suites.data import X, Y, numbers, problems, seeds
+from grader.suites.spec import Answer, Function, answer, close_to
+
+init_weights = Answer("init_weights", ("count", "seed"))
+
+
+@answer(NETWORK, returns=("du1", "du2", "dv1", "dv2"))
+def gradients(method: Method, x: Numbers, y: Numbers, params: Numbers) -> object:
+    return method.gradients(x, y, params)
+
+
+def test_weights_are_small_and_different(init_weights: Function, seed: str) -> None:
+    """init_weights gives small weights, all different"""
+    for count in (4, 1, 7, 40):
+        for each in seeds(seed):
+            weights = init_weights(count, each)
+            is_list = isinstance(weights, list) and all(isinstance(weight, int | float) for weight in weights)
+            assert is_list and len(weights) == count, f"It should return a flat list of {count} numbers."
+            assert all(-1 <= weight <= 1 for weight in weights), "Every weight must lie between -1 and 1."
+            assert len(set(weights)) == count, "Some weights are equal, and units that start alike stay alike."
+
+
+def test_the_seed_chooses_the_weights(init_weights: Function, seed: str) -> None:
+    """init_weights gives the same weights for the same seed, and others for another"""
+    one, another = seeds(seed)
+    assert init_weights(4, one) == init_weights(4, one), NOT_SEEDED
+    assert init_weights(4, one) != init_weights(4, another), IGNORES_ARGUMENTS
+
+
+def test_zero_is_a_seed(init_weights: Function) -> None:
+    """init_weights takes 0 as a seed like any other"""
+    assert init_weights(4, 0) == init_weights(4, 0), SEED_ZERO_IGNORED
+
+
+def test_gradients_with_silent_hidden_units(gradients: Function) -> None:
+    """gradients matches the lesson's example"""
+    assert gradients(X, Y, [0.0, 0.0, 1.0, 0.5]) == close_to((-26.4, -13.2, 0, 0))
+
+
+def test_gradients_are_the_slopes_of_the_cost(gradients: Function, seed: str) -> None:
+    """gradients gives all four slopes on other data"""
+    for problem in _problems(seed):
+        assert gradients(*problem) == close_to(gradients.derived(*problem))
+
+
+@cache
+def _problems(seed: str) -> list[tuple[Numbers, Numbers, Numbers]]:
+    random = Random(seed)
+    return [(x, y, numbers(random, 4, 1, digits=2)) for x, y, *_ in problems(seed)]

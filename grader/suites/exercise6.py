@@ -1,0 +1,39 @@
+"""Exercise 6: many steps, and the line that they approach."""
+
+from grader.maths.method import Method
+from grader.maths.model import Numbers
+from grader.suites.data import X, Y, problems, trends
+from grader.suites.spec import Function, answer, close_to
+
+
+@answer(returns=("w", "b"))
+def train(method: Method, x: Numbers, y: Numbers, w: float, b: float, learning_rate: float, iterations: int) -> object:
+    return method.history(x, y, (w, b), learning_rate, iterations)
+
+
+@answer(returns=("w", "b"))
+def least_squares(method: Method, x: Numbers, y: Numbers) -> object:
+    return method.least_squares(x, y)
+
+
+def test_history_of_the_worked_example(train: Function) -> None:
+    """train matches the worked example"""
+    assert train(X, Y, 0.0, 0.0, 0.01, 2) == close_to([(0.264, 0.08), (0.46512, 0.14256)])
+
+
+def test_history_has_the_line_after_each_step(train: Function, seed: str) -> None:
+    """train records every step on other data"""
+    # The small values settle within their 60 steps, and the perfect fit never moves: neither may end the loop.
+    for problem, iterations in zip(problems(seed), (3, 12, 2, 60, 1, 4, 5), strict=True):
+        assert train(*problem, iterations) == close_to(train.derived(*problem, iterations))
+
+
+def test_best_line_of_the_worked_example(least_squares: Function) -> None:
+    """least_squares matches the worked example"""
+    assert least_squares(X, Y) == close_to((0.6, 2.2))
+
+
+def test_the_gradients_are_zero_at_the_best_line(least_squares: Function, seed: str) -> None:
+    """least_squares finds the best line for other data"""
+    for x, y in trends(seed):
+        assert least_squares(x, y) == close_to(least_squares.derived(x, y))

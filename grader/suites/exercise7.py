@@ -1,0 +1,77 @@
+"""Exercise 7: descent that knows when to stop, and why it stopped."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from math import sqrt
+from random import Random
+
+from grader.maths.derived import LINE
+from grader.maths.method import Method
+from grader.maths.model import Numbers
+from grader.suites.data import X, Y, trend
+from grader.suites.spec import Function, answer, close_to
+
+Run = tuple[list[float], list[float], float, float, int]
+
+
+@answer(returns=("w", "b", "status"))
+def fit(method: Method, x: Numbers, y: Numbers, learning_rate: float, tolerance: float, max_iterations: int) -> object:
+    return method.fit(x, y, learning_rate, tolerance, max_iterations)
+
+
+def test_worked_example(fit: Function) -> None:
+    """fit matches the worked example"""
+    assert fit(X, Y, 0.01, 1e-6, 2) == close_to((0.46512, 0.14256, "unfinished"))
+    assert fit(X, Y, 0.01, 5.0, 50) == close_to((0.46512, 0.14256, "converged"))
+    assert fit(X, Y, 0.5, 1e-6, 50) == close_to((13.2, 4, "diverged"))
+
+
+def test_stops_at_the_first_small_change(fit: Function, seed: str) -> None:
+    """fit stops when the cost is flat, or the steps run out"""
+    for run in _falling(seed):
+        assert fit(*run) == close_to(fit.derived(*run))
+
+
+def test_stops_at_the_first_rise(fit: Function, seed: str) -> None:
+    """fit stops when the cost rises, and a rise within the tolerance is convergence"""
+    for run in _rising(seed):
+        assert fit(*run) == close_to(fit.derived(*run))
+
+
+def _changes(x: Numbers, y: Numbers, rate: float, steps: int) -> list[float]:
+    right = Method(LINE)
+    costs = [right.cost(x, y, params) for params in [(0, 0), *right.history(x, y, (0, 0), rate, steps)]]
+    return [after - before for before, after in pairwise(costs)]
+
+
+def _drawn(
+    random: Random, count: int, rates: tuple[float, float], steps: int, suitable: Callable[[list[float]], bool]
+) -> tuple[list[float], list[float], float, list[float]]:
+    while True:
+        x, y = trend(random, count)
+        rate = round(random.uniform(*rates), 3)
+        if suitable(changes := _changes(x, y, rate, steps)):
+            return x, y, rate, changes
+
+
+@cache
+def _falling(seed: str) -> list[Run]:
+    """Each tolerance lies well between two successive changes, so that no right answer can stop elsewhere."""
+    random = Random(seed)
+    runs: list[Run] = []
+    for count, steps, limit in ((2, 4, 9), (3, 3, 3), (4, 9, 8), (5, 14, 60), (8, 30, 60), (3, 2, 1)):
+        x, y, rate, changes = _drawn(
+            random, count, (0.02, 0.06), steps, lambda falls: falls[-2] * 0.95 < falls[-1] < -1e-3
+        )
+        runs.append((x, y, rate, float(f"{sqrt(changes[-2] * changes[-1]):.3g}"), limit))
+    return [*runs, (x, y, rate, round(changes[0] * -2, 3), 9)]
+
+
+@cache
+def _rising(seed: str) -> list[Run]:
+    random = Random(seed)
+    x, y, rate, _ = _drawn(random, 3, (0.3, 0.5), 3, lambda changes: max(changes[:-1]) < -0.01 and changes[-1] > 0.01)
+    after_falling: Run = x, y, rate, 1e-4, 20
+    x, y, rate, [rise] = _drawn(random, 4, (0.5, 0.9), 1, lambda changes: changes[0] > 0.1)
+    return [after_falling, (x, y, rate, 1e-4, 20), (x, y, rate, round(rise * 1.5, 3), 20)]

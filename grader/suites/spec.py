@@ -1,0 +1,71 @@
+"""What a suite is written with.
+
+A test takes the learner's function as a fixture of the same name, and its docstring is the check's title.
+A test that also takes `seed` runs with a public seed and, when grading, again with the assignment's secret.
+An assertion's message may be a sentence for the learner, or the Mistake that its failure proves.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from grader.maths.derived import LINE
+from grader.maths.mistakes import Mistake
+from grader.maths.model import Model
+from grader.maths.recognition import agree
+
+
+class Function(Protocol):
+    """The learner's function, in its own process. Arguments and results are plain data."""
+
+    def __call__(self, *arguments: Any) -> Any: ...
+
+    def derived(self, *arguments: Any) -> Any:
+        """The right result, from the suite's `answer` of the same name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """How one function's result is worked out. With a changed Method, the same recipe gives a mistake's result."""
+
+    name: str
+    parameters: tuple[str, ...]
+    work: Callable[..., Any] = lambda *arguments: None  # None where there is no single right result.
+    model: Callable[[Sequence[Any]], Model] = lambda arguments: LINE
+    returns: tuple[str, ...] = ()  # Names for the parts of the result, or of each of its entries.
+    rules_out: tuple[Mistake, ...] = ()  # A caller of this function, when it is right, does not make these.
+    # Finds a mistake whose results are mere noise. It gets each call's result, or the name of its exception.
+    telltale: Callable[[list[Any]], Mistake | None] = lambda results: None
+
+
+def answer(
+    model: Model | Callable[[Sequence[Any]], Model] = LINE, **fields: Any
+) -> Callable[[Callable[..., Any]], Answer]:
+    """Declares a function for the learner to write: `def name(method, *its_parameters)` gives the right result."""
+
+    def declare(work: Callable[..., Any]) -> Answer:
+        parameters = tuple(inspect.signature(work).parameters)[1:]
+        return Answer(work.__name__, parameters, work, model if callable(model) else lambda arguments: model, **fields)
+
+    return declare
+
+
+class Mismatch(AssertionError):
+    def __init__(self, expected: Any) -> None:
+        self.expected = expected
+
+
+class close_to:
+    """Equal to a result within the course's tolerance. Otherwise it fails the test itself, to tell what was expected."""
+
+    def __init__(self, expected: Any) -> None:
+        self.expected = expected
+
+    def __eq__(self, got: object) -> bool:
+        if self != got:
+            raise Mismatch(self.expected)
+        return True
+
+    def __ne__(self, got: object) -> bool:
+        return not agree(got, self.expected)
