@@ -10,8 +10,8 @@ MAX_ITERATIONS = 1_000_000
 MAX_RATE = 1_000_000
 
 
-def _a_number(context: click.Context, option: click.Parameter, rate: float) -> float:
-    if math.isnan(rate):  # NaN lies outside no range.
+def _a_number(context: click.Context, option: click.Parameter, rate: float | None) -> float | None:
+    if rate and math.isnan(rate):  # NaN lies outside no range.
         raise click.BadParameter("nan is not a number.")
     return rate
 
@@ -22,10 +22,8 @@ rate_option = click.option(
     "rate",
     type=click.FloatRange(0, MAX_RATE, min_open=True),
     metavar="NUMBER",
-    default=EXAMPLE.learning_rate,
-    show_default=True,
     callback=_a_number,
-    help="The share of the gradient that each step takes.",
+    help=f"The share of the gradient that each step takes. The example's is {EXAMPLE.learning_rate}.",
 )
 batch_size_option = click.option(
     "--batch-size", type=click.IntRange(1), metavar="N", help="Points for each step, taken in order. By default, all."
@@ -40,10 +38,10 @@ batch_size_option = click.option(
     metavar="N",
     default=2,
     show_default=True,
-    help="Steps to take. Past five, only the first two are shown in full.",
+    help=f"Steps to take, up to {MAX_ITERATIONS:,}. Past five, only the first two are shown in full.",
 )
 @batch_size_option
-def example(rate: float, iterations: int, batch_size: int | None) -> None:
+def example(rate: float | None, iterations: int, batch_size: int | None) -> None:
     """Work through the example, step by step.
 
     \b
@@ -55,5 +53,5 @@ def example(rate: float, iterations: int, batch_size: int | None) -> None:
     """
     from grader.render.example import worked_example
 
-    for count, paragraph in enumerate(worked_example(rate, iterations, batch_size)):
+    for count, paragraph in enumerate(worked_example(rate or EXAMPLE.learning_rate, iterations, batch_size)):
         click.echo(f"\n{paragraph}" if count else paragraph)

@@ -59,7 +59,9 @@ def iteration(count: int, points: Slice, params: Numbers, rate: float, show_work
         ("new w", f"{number(w)} - {number(rate)} * {_factor(dw)}", new_w),
         ("new b", f"{number(b)} - {number(rate)} * {_factor(db)}", new_b),
     ]
-    lines = [f"  {name:5} = {f'{working} = ' if show_working else ''}{number(value)}" for name, working, value in results]
+    lines = [
+        f"  {name:5} = {f'{working} = ' if show_working else ''}{number(value)}" for name, working, value in results
+    ]
     batch = f", on the batch x = {_listed(xs)}" if len(xs) < len(EXAMPLE.x) else ""
     return "\n".join([f"Iteration {count}: from {_line(params)}{batch}", "", _table(table), "", *lines])
 
@@ -76,7 +78,9 @@ def _outcome(params: Numbers, done: int, iterations: int) -> str:
         f"The best line, by least squares: {_line(best)}, mse = {number(cost(best))}.",
     ]
     if done < iterations:
-        lines.append("Descent diverged: the next step's numbers are too large to work with. Try a smaller learning rate.")
+        lines.append(
+            "Descent diverged: the next step's numbers are too large to work with. Try a smaller learning rate."
+        )
     elif cost(params) > cost(START):
         lines.append("The cost has risen: the steps overshoot, and descent diverges. Try a smaller learning rate.")
     return "\n".join(lines)
