@@ -64,13 +64,17 @@ class Assignment:
                 raise UnusableInput(f"{folder / name} exists, and is never overwritten. Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-            ignored.write(f"\n# Private: back these up, and keep them out of git.\n/{SECRET}\n/{KEYS}/\n/{GRADEBOOK}*\n")
+            ignored.write(
+                f"\n# Private: back these up, and keep them out of git.\n/{SECRET}\n/{KEYS}/\n/{GRADEBOOK}*\n"
+            )
         (folder / SECRET).touch(mode=0o600, exist_ok=False)
         (folder / SECRET).write_text(secrets.token_hex(_SECRET_BYTES) + "\n", encoding="ascii")
         text = _TEMPLATE.read_text(encoding="utf-8").format(
             format=FORMAT,
             title=json.dumps(folder.resolve().name, ensure_ascii=False),
-            exercises="\n".join(f"{each.id} = {each.marks}  # {each.title}" for each in COURSE if each in chosen or not chosen),
+            exercises="\n".join(
+                f"{each.id} = {each.marks}  # {each.title}" for each in COURSE if each in chosen or not chosen
+            ),
             limits=Limits(),
             ci=CI_TEXT,
         )
@@ -90,6 +94,11 @@ class Assignment:
     @property
     def worksheet(self) -> Exercise | None:
         return next((exercise for exercise in self.exercises if exercise.kind == "worksheet"), None)
+
+    @property
+    def private(self) -> tuple[Path, ...]:
+        """What no learner may read."""
+        return self.folder / SECRET, self.folder / GRADEBOOK, self.folder / KEYS
 
     @property
     def limits(self) -> Limits:

@@ -27,7 +27,9 @@ class Deadlines:
         for who, moment in settings.extensions.items():
             student = directory.find(who)
             if student is None:
-                raise UnusableInput(f"assignment.toml: extensions.{who}: no one student has that id or email. Correct it.")
+                raise UnusableInput(
+                    f"assignment.toml: extensions.{who}: no one student has that id or email. Correct it."
+                )
             if student.id in self._extensions:
                 raise UnusableInput(f"assignment.toml: extensions.{who}: {student.id} has two extensions. Keep one.")
             self._extensions[student.id] = moment

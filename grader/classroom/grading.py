@@ -52,7 +52,7 @@ class Grading:
             assignment.secret,
             assignment.limits,
             "none" if unconfined else "required",
-            (assignment.folder, *(path.resolve() for path in private)),
+            tuple(path.resolve() for path in (*assignment.private, *private) if path.exists()),
             reveal,
         )
 
@@ -67,7 +67,9 @@ class Grading:
             for attempt in batch:
                 submission, points, key_of = submissions[attempt.id], None, None
                 if sheet and sheet.file in submission.files:
-                    points = self._points.get(attempt.student) or self.gradebook.points(attempt.student).get(attempt.student)
+                    points = self._points.get(attempt.student) or self.gradebook.points(attempt.student).get(
+                        attempt.student
+                    )
                     if attempt.student in self._points:
                         key_of = self._keys.whose(submission.files[sheet.file], attempt.student)
                 yield worker.Job(self.setup, attempt.id, attempt.student, submission, points, key_of)
@@ -88,7 +90,9 @@ class Grading:
             cause = str(error) if isinstance(error, GdgradeError) else f"{type(error).__name__}: {error}"
             return Outcome(job.attempt, None, failure=shortened(cause, 500))
 
-    def mark(self, attempts: Iterable[Attempt], *, replace: bool = False, advance: Callable[[], object] = int) -> list[Outcome]:
+    def mark(
+        self, attempts: Iterable[Attempt], *, replace: bool = False, advance: Callable[[], object] = int
+    ) -> list[Outcome]:
         """Marks the attempts and records their results as it goes. Gives the failures."""
         failures: list[Outcome] = []
         unsaved: list[Outcome] = []

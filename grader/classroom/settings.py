@@ -140,7 +140,11 @@ def _explained(error: ErrorDetails) -> str:
         known = get_close_matches(str(error["loc"][-1]).lower(), table.model_fields, n=1) or table.model_fields
         return f"{key}: there is no such setting. Use {' or '.join(known)}"
     if error["type"] == "missing" or key == "exercises":
-        example = 'a line such as title = "Homework 1"' if key == "title" else "an [exercises] table with lines like exercise1 = 10"
+        example = (
+            'a line such as title = "Homework 1"'
+            if key == "title"
+            else "an [exercises] table with lines like exercise1 = 10"
+        )
         return f"{key}: add {example}"
     fix = error["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
     if error["type"] in ("float_type", "int_type"):

@@ -13,7 +13,8 @@ from grader.classroom.lms.roster import Student
 from grader.report import Note, Report, marks, total
 from grader.text import counted
 
-Status = Literal["graded", "missing", "unusable", "too_late", "pending", "stale", "grader_failed"]
+Status = Literal["graded", "missing", "duplicate", "unusable", "too_late", "pending", "stale", "grader_failed"]
+_NOTHING = "nothing was handed in"
 _Record = TypeVar("_Record", Attempt, Override, Problem)
 
 
@@ -32,6 +33,10 @@ class Standing:
     def result(self) -> Result | None:
         """The marking behind the scores, if there are any."""
         return self.attempt.result if self.attempt and self.scores else None
+
+    @property
+    def is_absent(self) -> bool:
+        return self.reason == _NOTHING
 
     def feedback(self, report: Report) -> Report:
         """The attempt's report as its student gets it, saying so where the grade is not the report's score."""
@@ -63,7 +68,9 @@ class _Rules:
     assignment: Assignment
     deadlines: Deadlines
 
-    def standing(self, student: Student, attempts: list[Attempt], overrides: list[Override], problems: list[Problem]) -> Standing:
+    def standing(
+        self, student: Student, attempts: list[Attempt], overrides: list[Override], problems: list[Problem]
+    ) -> Standing:
         if all(attempt.submitted_at for attempt in attempts):
             attempts = sorted(attempts, key=lambda attempt: (attempt.submitted_at, attempt.id))
         candidates: Sequence[Attempt | None] = attempts or [None]
@@ -74,9 +81,13 @@ class _Rules:
             candidates = [chosen, *(attempt for attempt in attempts if attempt.stored_at > last.made_at)]
         options = [self._on(student, attempt, overrides) for attempt in candidates]
         counting = self._choose(options)
-        remarks = [counting.reason, *(f"{problem.label}: {problem.reason}" for problem in problems)]
-        if problems and not counting.overrides:
-            return Standing(student, "unusable", reason=_joined(remarks[1:]))
+        remarks = [counting.reason]
+        if problems:
+            # Newer work that cannot be read may be meant to replace the attempts, so a person has to settle it.
+            status, reason = _why_unusable(problems[-1])
+            if not counting.overrides:
+                return Standing(student, status, reason=reason)
+            remarks.append(reason)
         if options[-1].status == "too_late" and counting is not options[-1]:
             remarks.append("a later attempt came too late to count")
         if len(counting.overrides) < len(overrides):
@@ -95,7 +106,7 @@ class _Rules:
         """The standing that the student would have if this attempt counted."""
         own = tuple(override for override in overrides if override.attempt == (attempt and attempt.id))
         late = self.deadlines.lateness(student.id, attempt and attempt.submitted_at)
-        blank = Standing(student, "missing", None, "nothing was handed in", attempt, {}, own, late)
+        blank = Standing(student, "missing", None, _NOTHING, attempt, {}, own, late)
         worth = {None: self.assignment.max_score} | {each.id: each.marks for each in self.assignment.exercises}
         for override in own:
             if worth.get(override.exercise, override.out_of) != override.out_of:
@@ -122,6 +133,12 @@ class _Rules:
             remarks.append("no trusted time, so counted as on time")
         grade = _less(total(scores.values()), late.percent)
         return Standing(student, "graded", grade, _joined(remarks), attempt, scores, own, late)
+
+
+def _why_unusable(problem: Problem) -> tuple[Status, str]:
+    kinds: tuple[Status, ...] = ("missing", "duplicate")
+    kind = next((kind for kind in kinds if problem.reason.startswith(f"{kind}: ")), "unusable")
+    return kind, f"{problem.label}: {problem.reason.removeprefix(f'{kind}: ')}"
 
 
 def _why_unmarked(attempt: Attempt) -> tuple[Status, str]:

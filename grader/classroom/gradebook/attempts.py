@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from grader.classroom.gradebook.records import SERVICE, Arrival, Attempt, Result
 from grader.classroom.gradebook.results import SUMMARY
-from grader.classroom.gradebook.schema import attempts, files, results
+from grader.classroom.gradebook.schema import attempts, files, problems, results, students
 from grader.errors import UnusableInput
 from grader.submission import Submission
 
@@ -55,22 +55,33 @@ def add_unseen(db: Connection, arrivals: Sequence[Arrival]) -> int:
     for attempt in find(db, attempts.c.student.in_({arrival.student for arrival in arrivals})):
         known[attempt.student].append(attempt)
     added = 0
-    seen = set()
+    current, labelled = [], []
     for arrival in arrivals:
-        again = arrival.student in seen
-        earlier = find(db, attempts.c.student == arrival.student) if again else known[arrival.student]
-        seen.add(arrival.student)
+        earlier = known[arrival.student]
         last_files = _last_files(db, earlier)
         whole = _completed(arrival, last_files)
         from_source = [attempt for attempt in earlier if attempt.source == arrival.source]
         if from_source and from_source[-1].digest == arrival.digest:
             _set_time(db, from_source[-1], arrival.submitted_at)
-        elif whole == last_files:
+            if from_source[-1] is earlier[-1]:
+                labelled.append(arrival)
+            continue
+        labelled.append(arrival)
+        current.append(arrival.student)
+        if whole == last_files:
             _set_time(db, earlier[-1], arrival.submitted_at)
         else:
             _insert(db, arrival, whole, len(earlier) + 1)
             added += 1
+    settle_problems(db, current)
+    if labels := [{"who": arrival.student, "label": arrival.label} for arrival in labelled if arrival.label]:
+        db.execute(update(students).where(students.c.id == bindparam("who")), labels)
     return added
+
+
+def settle_problems(db: Connection, student_ids: Sequence[str]) -> None:
+    """These students' newest work is usable, so what was wrong with earlier work no longer matters."""
+    db.execute(delete(problems).where(problems.c.student.in_(student_ids)))
 
 
 def _last_files(db: Connection, earlier: Sequence[Attempt]) -> Submission | None:
@@ -105,5 +116,7 @@ def _insert(db: Connection, arrival: Arrival, whole: Submission, number: int) ->
     }
     attempt: int = db.execute(insert(attempts).returning(attempts.c.id), row).scalar_one()
     if whole.files:
-        db.execute(insert(files), [{"attempt": attempt, "name": name, "data": data} for name, data in whole.files.items()])
+        db.execute(
+            insert(files), [{"attempt": attempt, "name": name, "data": data} for name, data in whole.files.items()]
+        )
     return attempt

@@ -12,6 +12,7 @@ from grader.classroom.gradebook import attempts, results, schema
 from grader.classroom.gradebook.database import Database
 from grader.classroom.gradebook.records import Arrival, Attempt, NoAttemptsLeft, Outcome, Override, Problem, Result
 from grader.classroom.lms.roster import Student
+from grader.classroom.points import points_from
 from grader.errors import UnusableInput
 from grader.maths.example import Points
 from grader.report import Report
@@ -57,10 +58,13 @@ class Gradebook:
         """Adds students, or updates those whose id is known. Nobody is ever removed."""
         table = schema.students
         with self.database.writing() as db:
-            known = {row.id: row._asdict() for row in db.execute(select(table))}
+            known = {
+                row.id: row._asdict()
+                for row in db.execute(select(*table.c["id", "name", "email", "aliases", "from_roster"]))
+            }
             new = []
             for each in students:
-                row = {"id": each.id, "name": each.name, "email": each.email or "", "aliases": list(each.aliases)}
+                row = {"id": each.id, "name": each.name, "email": each.email, "aliases": list(each.aliases)}
                 row["from_roster"] = from_roster
                 if each.id not in known:
                     new.append(row)
@@ -68,6 +72,11 @@ class Gradebook:
                     db.execute(update(table).where(table.c.id == each.id).values(row))
             if new:
                 db.execute(insert(table), new)
+
+    def labels(self) -> dict[str, str]:
+        """By student id, the name under which their work last came in a download."""
+        table = schema.students
+        return dict(self._select(select(table.c.id, table.c.label).where(table.c.label.is_not(None))))
 
     def points(self, student: str | None = None) -> dict[str, Points]:
         """The issued points by student id: everyone's, or only one student's."""
@@ -89,13 +98,12 @@ class Gradebook:
                 return repeated, False
             if limit is not None and len(earlier) >= limit:
                 raise NoAttemptsLeft(f"This assignment allows {counted(limit, 'attempt')}, and none is left.")
+            attempts.settle_problems(db, [arrival.student])
             return attempts.add(db, arrival, earlier), True
 
     def take_in(self, arrivals: Sequence[Arrival]) -> int:
-        """Stores what `grade` found, except work that it has seen before. Gives the number of new attempts."""
-        students = {arrival.student for arrival in arrivals}
+        """Stores what `grade` found, at most one arrival for each student. Gives the number of new attempts."""
         with self.database.writing() as db:
-            db.execute(delete(schema.problems).where(schema.problems.c.student.in_(students)))
             return attempts.add_unseen(db, arrivals)
 
     def attempts(self, student: str | None = None) -> list[Attempt]:
@@ -158,11 +166,6 @@ class Gradebook:
     def _select(self, query: Any) -> Sequence[Any]:
         with self.database.reading() as db:
             return db.execute(query).all()
-
-
-def points_from(stored: Mapping[str, Any]) -> Points:
-    """Points from JSON: the gradebook's, a key's or a shared handout's."""
-    return Points(tuple(stored["x"]), tuple(stored["y"]), stored["w"], stored["b"], stored["learning_rate"])
 
 
 def _is(column: ColumnElement[str], wanted: str | None) -> ColumnElement[bool]:

@@ -72,7 +72,9 @@ class Database:
             try:
                 command.upgrade(settings, REVISION)
             except util.CommandError as error:
-                raise UnusableInput(f"This gradebook was made by a later gdgrade. Install that one. ({error})") from error
+                raise UnusableInput(
+                    f"This gradebook was made by a later gdgrade. Install that one. ({error})"
+                ) from error
 
 
 def _make_durable(connection: sqlite3.Connection, _record: object) -> None:

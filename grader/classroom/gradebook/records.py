@@ -25,6 +25,7 @@ class Arrival:
     whole: bool = True  # If not, the student's other files are carried forward from their last attempt.
     submitted_at: datetime | None = None  # Only from the service's clock or the instructor's file of times.
     commit: str | None = None
+    label: str | None = None  # The name of its folder or file in a download.
     key: str | None = None  # The same key from the same student is the same attempt.
 
     @property

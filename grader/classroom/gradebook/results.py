@@ -20,7 +20,11 @@ SUMMARY = results.c["basis", "marked_at", "gdgrade", "scores", "mistakes", "key_
 def record(db: Connection, outcomes: Sequence[Outcome], basis: str, replace: bool) -> None:
     for outcome in outcomes:
         if outcome.report is None:
-            db.execute(update(attempts).where(attempts.c.id == outcome.attempt).values(failure=printable(outcome.failure or "")))
+            db.execute(
+                update(attempts)
+                .where(attempts.c.id == outcome.attempt)
+                .values(failure=printable(outcome.failure or ""))
+            )
     marked = {outcome.attempt: (outcome.report, outcome.key_of) for outcome in outcomes if outcome.report}
     db.execute(update(attempts).where(attempts.c.id.in_(marked), attempts.c.failure.is_not(None)).values(failure=None))
     standing = results.c.attempt.in_(marked) & results.c.is_current & (results.c.basis == basis)
@@ -51,7 +55,9 @@ def reports(db: Connection, attempt_ids: Sequence[int]) -> dict[int, Report]:
         return {attempt: _reader().validate_json(text) for attempt, text in db.execute(query)}
     except ValidationError as error:
         cause = error.errors()[0]["msg"]
-        raise GraderFailure(f"A report in the gradebook is damaged ({cause}). Make it anew with: gdgrade regrade") from error
+        raise GraderFailure(
+            f"A report in the gradebook is damaged ({cause}). Make it anew with: gdgrade regrade"
+        ) from error
 
 
 @cache
@@ -60,5 +66,7 @@ def _reader() -> TypeAdapter[Report]:
 
 
 def _mistakes(report: Report) -> dict[str, list[str]]:
-    named = {each.id: sorted({mistake for check in each.checks for mistake in check.mistakes}) for each in report.exercises}
+    named = {
+        each.id: sorted({mistake for check in each.checks for mistake in check.mistakes}) for each in report.exercises
+    }
     return {exercise: mistakes for exercise, mistakes in named.items() if mistakes}

@@ -47,9 +47,10 @@ students = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("name", Text, nullable=False),
-    Column("email", Text, nullable=False),
+    Column("email", Text),
     Column("aliases", JSON, nullable=False),
     Column("from_roster", Boolean, nullable=False),
+    Column("label", Text),  # The name of their newest folder or file in a download.
 )
 
 issued_points = Table(

@@ -13,9 +13,10 @@ def upgrade() -> None:
         "students",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("name", sa.Text, nullable=False),
-        sa.Column("email", sa.Text, nullable=False),
+        sa.Column("email", sa.Text),
         sa.Column("aliases", sa.JSON, nullable=False),
         sa.Column("from_roster", sa.Boolean, nullable=False),
+        sa.Column("label", sa.Text),
     )
     op.create_table(
         "issued_points",

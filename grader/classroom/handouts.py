@@ -1,0 +1,150 @@
+"""What students are given: a folder each, or one for the whole class."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from grader.classroom.assignment import KEYS, Assignment, available_exercises
+from grader.classroom.files import write_whole
+from grader.classroom.lms.roster import Directory, Student
+from grader.classroom.platforms.workflows import handout_files
+from grader.classroom.points import TABLE, public_table
+from grader.classroom.start import PRINTABLE
+from grader.course import Exercise
+from grader.errors import UnusableInput
+from grader.maths.example import Points
+from grader.render.sheets import stub_bytes, worksheet_page
+from grader.report import marks
+from grader.text import printable
+from grader.workspace import MANIFEST, Workspace
+
+# What each file held when it was written, which tells a file that is out of date from one that somebody edited.
+_RECORD = ".gdgrade-handout.json"
+
+
+class Handouts:
+    """Writes handouts under `out`. `kept` lists the edited files that it would otherwise have changed."""
+
+    def __init__(self, assignment: Assignment, out: Path) -> None:
+        self._assignment, self._out = assignment, out
+        self._common = _common_files(assignment)
+        self._digests = {data: _digest(data) for data in self._common.values()}
+        self._first_copies: dict[str, Path] = {}
+        self.kept: list[Path] = []
+
+    def write_personal(self, student: str, points: Points) -> None:
+        files = self._personal_files(student, points)
+        if self._assignment.worksheet:
+            files[PRINTABLE] = worksheet_page(points, self._assignment.settings.title, student).encode()
+        self._write(self._out / student, files)
+
+    def write_shared(self, students: Sequence[Student], points: Mapping[str, Points]) -> None:
+        files = self._personal_files(None, None)
+        if self._assignment.worksheet:
+            directory = Directory(students)
+            names = [(each.id, each) for each in students]
+            names += [(tag.partition(":")[2], each) for each in students for tag in each.tags()]
+            unambiguous = {name: points[each.id] for name, each in names if directory.find(name) is each}
+            files[f"exercises/{TABLE}"] = public_table(self._assignment.derived("handout")[:32], unambiguous).encode()
+        self._write(self._out, files)
+
+    def _personal_files(self, student: str | None, points: Points | None) -> dict[str, bytes]:
+        assignment, sheet = self._assignment, self._assignment.worksheet
+        workspace = Workspace(
+            Path(), assignment.exercises, student, points, assignment.settings.title, assignment.settings.server
+        )
+        files = {f"exercises/{MANIFEST}": workspace.manifest().encode()}
+        files["README.md"] = _readme(assignment, needs_start=bool(sheet) and points is None).encode()
+        if sheet:
+            files[sheet.path] = stub_bytes(sheet, points)
+        return files
+
+    def _write(self, root: Path, own: dict[str, bytes]) -> None:
+        private, place = self._assignment.folder, root.resolve()
+        if private.is_relative_to(place) or place.is_relative_to(private / KEYS):
+            raise UnusableInput(
+                f"A handout in {root} would hold the assignment's secret or keys. Choose another --out."
+            )
+        files = self._common | own
+        record = {}
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            record = dict(json.loads((root / _RECORD).read_bytes()))
+        for folder in {name.rpartition("/")[0] for name in files}:
+            (root / folder).mkdir(parents=True, exist_ok=True)
+        before = dict(record)
+        for name, data in files.items():
+            path, wanted = root / name, self._digests.get(data) or _digest(data)
+            if not path.exists():
+                self._create(name, path, data)
+            elif record.get(name) == wanted:
+                continue
+            elif _digest(path.read_bytes()) in (record.get(name), wanted):
+                write_whole(path, data)
+            else:
+                self.kept.append(path)
+                continue
+            record[name] = wanted
+        if record != before:
+            write_whole(root / _RECORD, json.dumps(record, indent=0, sort_keys=True).encode())
+
+    def _create(self, name: str, path: Path, data: bytes) -> None:
+        if name.endswith(".whl"):  # It is most of a handout's size, and nobody edits it.
+            with suppress(KeyError, OSError):
+                path.hardlink_to(self._first_copies[name])
+                return
+            self._first_copies[name] = path
+        write_whole(path, data)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _with_imports(assignment: Assignment) -> list[Exercise]:
+    """The assignment's exercises, then those that they import, which earn no marks."""
+    known = {exercise.id: exercise for exercise in available_exercises(assignment.folder)}
+    wanted = list(assignment.exercises)
+    for exercise in wanted:
+        wanted += [known[name] for name in exercise.imports if all(name != each.id for each in wanted)]
+    return wanted
+
+
+def _common_files(assignment: Assignment) -> dict[str, bytes]:
+    files = {".gitignore": b"__pycache__/\n.venv/\n.hints.json\n*.bak\n"}
+    for exercise in _with_imports(assignment):
+        if exercise.kind != "worksheet":
+            files[exercise.path] = stub_bytes(exercise, None)
+        lesson = Path("lessons", f"{exercise.id}.md")
+        if (exercise.stub.parent / lesson).is_file():
+            files[f"exercises/{lesson.as_posix()}"] = (exercise.stub.parent / lesson).read_bytes()
+    return files | handout_files(assignment)
+
+
+def _readme(assignment: Assignment, needs_start: bool) -> str:
+    first = assignment.exercises[0].id
+    rows = [f"| `{each.path}` | {each.title} | {marks(each.marks)} |" for each in assignment.exercises]
+    helpers = [f"`{each.path}`" for each in _with_imports(assignment)[len(assignment.exercises) :]]
+    commands = {
+        "gdgrade start ID": "first of all, with your student id or email: gets your own points" * needs_start,
+        f"gdgrade lesson {first}": "read the lesson",
+        f"gdgrade check {first}": "check your answer, and have any mistake named",
+        "gdgrade watch": "check on every save",
+        f"gdgrade hint {first}": "get a hint",
+        "gdgrade submit": "send your answers in" if assignment.settings.server else "make the zip to hand in",
+    }
+    title = "".join(
+        f"\\{each}" if each in "\\`*_[]<>&#!" else each for each in " ".join(assignment.settings.title.split())
+    )
+    paragraphs = [
+        f"# {printable(title)}",
+        "\n".join(["| Write your answer in | Subject | Marks |", "|---|---|---|", *rows]),
+        f"You may fill in and import {', '.join(helpers)}, for no marks. Hand in whatever you import." * bool(helpers),
+        "\n".join(
+            ["```sh", *(f"{command:<28} # {purpose}" for command, purpose in commands.items() if purpose), "```"]
+        ),
+        f"To work on paper, print `{PRINTABLE}`." * bool(assignment.worksheet),
+        "The score that `check` shows is provisional: grading tries your code on further inputs.",
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -1,0 +1,45 @@
+"""What the instructors' commands share."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from grader.text import printable
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+unconfined_option = click.option(
+    "--unconfined", is_flag=True, help="Run students' code with all of your own rights. Only for work that you trust."
+)
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="Worker processes. By default, one for each core."
+)
+
+
+def roster_options(command: _Command) -> _Command:
+    roster = click.option(
+        "--roster",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Your LMS's export, or a table with the columns id,name,email. It adds to the students already known.",
+    )
+    id_column = click.option("--id-column", metavar="HEADER", help="The roster's column of ids, if that is unclear.")
+    return roster(id_column(command))
+
+
+@contextmanager
+def progress(label: str, length: int) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal, and nothing in a log. Call what it gives once for each step."""
+    with click.progressbar(
+        length=length, label=label, show_pos=True, file=sys.stderr, hidden=not (length and sys.stderr.isatty())
+    ) as bar:
+        yield lambda: bar.update(1)
+
+
+def echo_some(heading: str, lines: Sequence[str], most: int = 10) -> None:
+    if lines:
+        more = [f"... and {len(lines) - most} more"] if len(lines) > most else []
+        click.echo(printable("\n  ".join([heading, *lines[:most], *more])))
