@@ -8,9 +8,9 @@ from grader.classroom.assignment import Assignment
 from grader.classroom.deadlines import Deadlines
 from grader.classroom.gradebook import Arrival, Gradebook, Problem
 from grader.classroom.grading import batches
-from grader.classroom.lms.collect import _PACKAGING, _UNKNOWN, collect
+from grader.classroom.lms.collect import collect, folder_ids
 from grader.classroom.lms.merge import merge
-from grader.classroom.lms.roster import Directory, Student, _fault, folded, read_roster
+from grader.classroom.lms.roster import Directory, Student, read_roster
 from grader.errors import UnusableInput
 from grader.text import printable
 
@@ -78,10 +78,8 @@ def take_in(assignment: Assignment, gradebook: Gradebook, source: Path, times_fi
 
 def _enrol_folders(gradebook: Gradebook, source: Path, wanted: list[str], ours: set[str]) -> None:
     """With no roster, the name of each student's folder or zip is their id."""
-    strangers = [each.label for each in collect(source, Directory([]), wanted) if str(each.problem).endswith(_UNKNOWN)]
     known = Directory(gradebook.students())
-    ids = {
-        folded(name): name.strip() for name in (_PACKAGING.sub("", label) for label in strangers if label not in ours)
-    }
-    new = [Student(id=name, name="") for name in ids.values() if name and not _fault(name) and not known.find(name)]
+    new = [
+        Student(id=name, name="") for name in folder_ids(source, wanted) if name not in ours and not known.find(name)
+    ]
     gradebook.save_students(new, from_roster=False)

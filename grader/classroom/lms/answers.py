@@ -116,7 +116,7 @@ class Search:
         if not submission.files.keys() & self._wanted:
             reasons = [f"{name} was refused, as {why}" for name, why in submission.refused.items()]
             held = f"it holds only {listed(self._seen, 5)}" if self._seen else "it is empty"
-            raise Unreadable(f"none of the assignment's files is there: {reasons[0] if reasons else held}")
+            raise Unreadable(reasons[0] if reasons else f"missing: none of the assignment's files is there; {held}")
         for missing in () if is_clone else (name for name in self._wanted if name not in candidates):
             stem, _, extension = missing.rpartition(".")
             near = re.compile(rf"(?<![a-z]){re.escape(stem)}(?!\d).*\.({extension}|ipynb)$", re.IGNORECASE)

@@ -4,7 +4,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from grader.classroom.lms.answers import COPY_MARK, Search, Upload, answer_name
 from grader.classroom.lms.clones import clone_owners, commit_of
 from grader.classroom.lms.columns import listed
 from grader.classroom.lms.downloads import owner_of, read_name
-from grader.classroom.lms.roster import Directory, Student
+from grader.classroom.lms.roster import Directory, Student, folded, id_fault
 from grader.classroom.lms.tree import Entry, OnDisk, Unreadable, is_zip, open_zip, without_litter
 from grader.errors import UnusableInput
 from grader.submission import Submission
@@ -55,10 +55,7 @@ def collect(source: Path, directory: Directory, wanted: Sequence[str], assignmen
     `wanted` are the assignment's file names. `assignment` is its name, which helps to read the names of clones.
     """
     with ExitStack() as stack:
-        try:
-            works = _survey(source, directory, tuple(wanted), assignment, stack)
-        except Unreadable as error:
-            raise UnusableInput(f"{printable(str(error))}. Give a folder of submissions or your LMS's zip.") from error
+        works = _survey(source, directory, tuple(wanted), assignment, stack)
         by_student = defaultdict(list)
         for work in works:
             if isinstance(work.owner, Student):
@@ -74,12 +71,24 @@ def collect(source: Path, directory: Directory, wanted: Sequence[str], assignmen
                 yield Handin(work.label, None, Submission({}), f"unmatched: {work.owner}")
 
 
+def folder_ids(source: Path, wanted: Sequence[str]) -> list[str]:
+    """For grading with no roster: the names of the students' folders and zips, as far as they can be ids."""
+    with ExitStack() as stack:
+        works = _survey(source, Directory([]), tuple(wanted), "", stack)
+    names = (_bare(work.entries[0]) for work in works if work.owner == _UNKNOWN)
+    return list({folded(name): name for name in names if not id_fault(name)}.values())
+
+
 def _survey(source: Path, directory: Directory, wanted: tuple[str, ...], name: str, stack: ExitStack) -> list[_Work]:
     """Sorts the top level by owner, going down through any folder that only wraps it."""
     path = source.resolve()
-    top: Entry = OnDisk(path.name, "folder", str(path))
+    holder: Entry = OnDisk(path.name, "folder" if path.is_dir() else "file", str(path))
+    top = holder
     if not path.is_dir():
-        top = stack.enter_context(open_zip(path.name, io.FileIO(source), MAX_DOWNLOAD_ENTRIES))
+        try:
+            top = stack.enter_context(open_zip(path.name, io.FileIO(source), MAX_DOWNLOAD_ENTRIES))
+        except Unreadable as error:
+            raise UnusableInput(f"{error}. Give a folder of submissions, or the zip from your LMS.") from error
     works: list[_Work] = []
     for _ in range(MAX_WRAPPERS + 1):
         entries = without_litter(top.children())
@@ -87,13 +96,14 @@ def _survey(source: Path, directory: Directory, wanted: tuple[str, ...], name: s
         if any(work.is_download or isinstance(work.owner, Student) for work in works):
             break
         if any(each.name.lower() == "exercises" or answer_name(each.name, wanted) in wanted for each in entries):
-            return _sorted_out([top], directory, name)  # One student's own folder.
+            return _sorted_out([holder], directory, name)  # One student's own folder.
         holders = [each for each in entries if each.kind == "folder" or is_zip(each)]
         if len(holders) != 1:
             break
-        top = holders[0]
+        top = holder = holders[0]
         if isinstance(top, OnDisk) and is_zip(top):
-            top = stack.enter_context(open_zip(top.name, io.FileIO(top.path), MAX_DOWNLOAD_ENTRIES))
+            with suppress(Unreadable):  # Then it is reported as work that is nobody's.
+                top = stack.enter_context(open_zip(top.name, io.FileIO(top.path), MAX_DOWNLOAD_ENTRIES))
         if not (top.kind == "folder" and without_litter(top.children())):
             break
     return works

@@ -20,8 +20,8 @@ _SPELLINGS = {
     "login": "sis login id, username, login, login id, netid, user id, anmeldename, nom d'utilisateur, "
     "nombre de usuario, gebruikersnaam",
     "git": "github username, github user, github login, github, git user, git username, git, gitlab username, gitlab",
-    "email": "email, email address, mail, student email, e-mail-adresse, adresse de courriel, adresse e-mail, courriel, "
-    "dirección de correo, correo electrónico, correo, e-mailadres",
+    "email": "email, email address, mail, student email, e-mail-adresse, adresse de courriel, adresse e-mail, "
+    "courriel, dirección de correo, correo electrónico, correo, e-mailadres",
     "moodle": "identifier, identifiant, identificador",
     "name": "name, full name, student name, student, display name, vollständiger name, nom complet, nombre completo, "
     "volledige naam",

@@ -19,13 +19,14 @@ def merge(known: Sequence[Student], roster: Sequence[Student]) -> list[Student]:
     directory = Directory(known)
     matches = recognise(roster, directory)
     present = {match.id for match in matches if isinstance(match, Student)}
+    claimed = {tag for student in roster for tag in student.tags()}
     merged = []
     conflicts = []
     for new, match in zip(roster, matches, strict=True):
         if isinstance(match, Conflict):
             conflicts.append(str(match))
         elif match:
-            merged.append(_updated(match, new))
+            merged.append(_updated(match, new, claimed))
         elif twins := [old for old in directory.named(new.name) if old.id not in present and _may_be(old, new)]:
             conflicts.append(f"{described(new)} has the name of {described(twins[0])}, but no id or email in common")
         else:
@@ -58,28 +59,31 @@ def described(student: Student) -> str:
 
 
 def _match(new: Student, directory: Directory, tags: set[str]) -> Student | Conflict | None:
-    by_tag = [old for tag in sorted(tags) if (old := directory.find(tag))]
-    # An id from a plain roster has no kind, so only the name can confirm that it is the same number.
-    untagged = [directory.with_id(tag.partition(":")[2]) for tag in sorted(tags)] + [directory.find(new.id)]
-    by_value = [old for old in untagged if old and _is_same_name(old, new) and not _contradiction(old, new)]
     holder = directory.with_id(new.id)
-    if holder and (_id_kinds(holder) & _id_kinds(new) or not (by_tag or by_value)):
-        by_tag.insert(0, holder)
-    fitting = list({old.id: old for old in by_tag or by_value}.values())
+    is_certain = holder is not None and bool(_id_kinds(holder) & _id_kinds(new))
+    fitting = [old for tag in sorted(tags) if (old := directory.find(tag))]
+    if holder and is_certain:
+        fitting = [holder] if new.name and _is_same_name(holder, new) else [holder, *fitting]
+    # The same value under another kind, or under none as in a plain roster, needs the name to confirm it.
+    values = [tag.partition(":")[2] for tag in sorted(tags)]
+    others = [old for old in (*map(directory.with_id, values), directory.find(new.id)) if old]
+    others = [old for old in others if not _contradiction(old, new)]
+    fitting = fitting or [old for old in others if _is_same_name(old, new)]
+    fitting = fitting or [old for old in others if _shares_name(old, new)] or ([holder] if holder else [])
     if not fitting:
         return None
     old = fitting[0]
-    if len(fitting) > 1:
-        return Conflict(f"{described(new)} fits both {described(old)} and {described(fitting[1])}")
+    if rivals := [each for each in fitting if each is not old]:
+        return Conflict(f"{described(new)} fits both {described(old)} and {described(rivals[0])}")
     if kind := _contradiction(old, new):
         return Conflict(f"{described(new)} fits {described(old)}, but their {kind} ids differ")
-    is_certain = old is holder and _id_kinds(old) & _id_kinds(new)
     shared = {tag.partition(":")[0] for tag in tags & old.tags()}
-    # A lone email proves little when two plain rosters give it different ids.
-    is_tagged = shared - {"email"} or (shared and _id_kinds(old) != _id_kinds(new))
-    if is_certain or is_tagged or not (old.name and new.name) or set(name_words(old.name)) & set(name_words(new.name)):
+    # An email proves little when two lists of the same sort give it different ids.
+    if is_certain or shared - {"email"} or (shared and _id_kinds(old) != _id_kinds(new)) or _is_same_name(old, new):
         return old
-    return Conflict(f"{described(new)} has the id or email of {described(old)}, but another name")
+    if not shared and old in others and _shares_name(old, new):
+        return old
+    return Conflict(f"{described(new)} has the id or email of {described(old)}, but not their name")
 
 
 def _id_kinds(student: Student) -> set[str]:
@@ -90,9 +94,17 @@ def _id_kinds(student: Student) -> set[str]:
 
 
 def _is_same_name(old: Student, new: Student) -> bool:
-    """A middle name, or no name at all, makes no difference."""
+    """A middle name makes no difference. With no name to go by, only a plain id can stand for another kind."""
     first, second = set(name_words(old.name)), set(name_words(new.name))
+    if not (first and second):
+        return "id" in _id_kinds(old) | _id_kinds(new)
     return first <= second or second <= first
+
+
+def _shares_name(old: Student, new: Student) -> bool:
+    """Bob Smith and Robert Smith, if what they have in common is a username or each one's own id."""
+    is_telling = not old.id.isdigit() or (old.id == new.id and "id" in _id_kinds(old) | _id_kinds(new))
+    return is_telling and not set(name_words(old.name)).isdisjoint(name_words(new.name))
 
 
 def _contradiction(old: Student, new: Student) -> str | None:
@@ -110,7 +122,10 @@ def _may_be(old: Student, new: Student) -> bool:
     return bool(new.name) and "id" not in _id_kinds(new) and not before & after
 
 
-def _updated(old: Student, new: Student) -> Student:
+def _updated(old: Student, new: Student, claimed: set[str]) -> Student:
+    """An old alias is kept unless the roster now gives it to somebody else."""
+    own = new.tags()
+    kept = [alias for alias in old.aliases if folded(alias) in own or folded(alias) not in claimed]
     other_id = [f"id:{new.id}"] if folded(new.id) != folded(old.id) and _id_kinds(new) == {"id"} else []
-    aliases = tuple(dict.fromkeys([*old.aliases, *new.aliases, *other_id]))
+    aliases = tuple(dict.fromkeys([*kept, *new.aliases, *other_id]))
     return Student(id=old.id, name=new.name or old.name, email=new.email or old.email, aliases=aliases)

@@ -16,7 +16,7 @@ from grader.text import printable, shortened
 
 MAX_ID_BYTES = 100
 
-_UNSAFE = re.compile(r'[<>:"/\\|?*]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
+_UNSAFE = re.compile(r'[<>:"/\\|?*]|^[. ]|[. ]$|^$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -94,7 +94,7 @@ def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
                 f"{where}: {_shown(student.name or ' '.join(row.cells))} has no id. "
                 "Fill it in, remove the row, or name another column with --id-column."
             )
-        if fault := _fault(student.id):
+        if fault := id_fault(student.id):
             raise UnusableInput(
                 f"{where}: the id {_shown(student.id)} {fault}, or name another column with --id-column."
             )
@@ -121,7 +121,8 @@ def student_in(columns: Columns, row: Row) -> Student:
     )
 
 
-def _fault(student_id: str) -> str | None:
+def id_fault(student_id: str) -> str | None:
+    """Why this cannot be a permanent id, if it cannot."""
     if _ROUNDED.fullmatch(student_id):
         return "was rounded by a spreadsheet. Download the file again and use it without saving it"
     if _UNSAFE.search(student_id) or not student_id.isprintable() or len(student_id.encode()) > MAX_ID_BYTES:

@@ -112,9 +112,10 @@ def read_table(path: Path, is_heading: Callable[[str], bool]) -> Table:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Excel needs the byte order mark to show accents. None is an empty cell."""
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(as_text, row) for row in rows)
+    """None is an empty cell. Excel needs a byte order mark to show accents; scripts are spared it otherwise."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_text, row) for row in rows)
+    path.write_bytes(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace"))
 
 
 def as_text(cell: object) -> object:
