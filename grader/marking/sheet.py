@@ -3,21 +3,23 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import islice
 
 from grader.course import Exercise
 from grader.report import Check, ExerciseReport, Note
 from grader.text import decode, shortened
 
-MAX_PROBLEMS = 40
+MAX_LINES = 1000  # Comments and empty lines aside.
+MAX_NOTES = 40
 
 _LINE_END = re.compile("\r\n|[\r\n\x0b\x85\u2028\u2029]")
 _INVISIBLE = re.compile("[\x00\x1a\u200b-\u200f\u2060\ufeff]")
 _EQUALS = re.compile(":?[=＝≈]")
 _FILLER = re.compile(r"[\s_:\[\]{}()]|(?<=\w)-(?=\w)")
-_LONGEST_NAME = 200
+_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,13 @@ class Sheet:
 def read_sheet(data: bytes, names: Sequence[str]) -> Sheet:
     """`names` are like `dw` or, on a sheet with sections, `iteration 2: dw`."""
     reader = _Reader(names)
-    for number, line in enumerate(_LINE_END.split(decode(data)), 1):
-        if (content := _INVISIBLE.sub(" ", line).partition("#")[0].rstrip()).strip():
-            reader.read(content, number)
+    lines = enumerate(_LINE_END.split(_INVISIBLE.sub(" ", decode(data))), 1)
+    contents = ((content, number) for number, line in lines if (content := line.partition("#")[0].rstrip()))
+    for content, number in islice(contents, MAX_LINES):
+        reader.read(content, number)
+    if beyond := next(contents, None):
+        message = f"The sheet is too long: only {MAX_LINES} lines are read, so nothing from line {beyond[1]} on."
+        reader.sheet.problems.insert(0, Problem(message, beyond[1]))
     return reader.sheet
 
 
@@ -68,9 +74,8 @@ def mark_entries(exercise: Exercise, sheet: Sheet, mark: Callable[[str, Entry], 
 
     checks = [check(name) for name in sheet.names]
     report = exercise.report(checks, sum(each.status == "passed" for each in checks), len(checks))
-    report.notes = [
-        Note(each.message, exercise.path, each.line) for each in sheet.problems if each not in blamed.values()
-    ]
+    others = (each for each in sheet.problems if each not in blamed.values())
+    report.notes = [Note(each.message, exercise.path, each.line) for each in islice(others, MAX_NOTES)]
     return report
 
 
@@ -105,19 +110,21 @@ class _Reader:
         elif (separator := equals or re.search(":", content)) and (name := self._named(content[: separator.start()])):
             text = content[separator.end() :].lstrip()
             self._answer(name, Entry(text, line, len(content) - len(text) + 1))
-        elif len(self.sheet.problems) < MAX_PROBLEMS:
+        else:
             self._complain(content[: equals.start()] if equals else None, content, line)
 
     def _is_heading(self, content: str) -> bool:
-        return _spelling(content) in self._sections or bool(self._sections and re.match(r"\s*\[\s*[^\W\d]", content))
+        """A misspelt heading is one too, or the lines under it would be taken for the section above."""
+        spelling = _spelling(content)
+        if spelling in self._sections:
+            return True
+        return content.lstrip().startswith("[") and bool(get_close_matches(spelling, self._sections, cutoff=0.5))
 
     def _enter(self, heading: str, line: int) -> None:
         self._section = self._sections.get(_spelling(heading))
-        if self._section is None and len(self.sheet.problems) < MAX_PROBLEMS:
-            self._report(
-                line, f"{_quoted(heading)} is not a heading of this sheet, so the lines under it are not marked. "
-                f"The headings are {self._headings()}."
-            )  # fmt: skip
+        if self._section is None:
+            cost = "so the lines under it are not marked"
+            self._report(line, f"{_quoted(heading)} is not a heading, {cost}. The headings are {self._headings()}.")
 
     def _named(self, typed: str) -> str | None:
         return self._names.get(_spelling(self._section or "") + _spelling(typed)) or self._names.get(_spelling(typed))
@@ -132,19 +139,16 @@ class _Reader:
         elif name in self.sheet.entries and entry.text.split() != first.text.split():
             # Marking either answer would let a learner hedge between the two.
             del self.sheet.entries[name]
-            self.sheet.problems = [
-                replace(each, name=None) if each.name == name else each for each in self.sheet.problems
-            ]
             self._report(
                 entry.line, f"{name} has a different answer on line {first.line}. Keep only one of them.", name
             )
-        elif len(self.sheet.problems) < MAX_PROBLEMS:
+        else:
             self._report(entry.line, f"{name} is repeated from line {first.line}. Keep only one of them.")
 
     def _complain(self, typed_name: str | None, content: str, line: int) -> None:
         if typed_name is None:
-            self._report(line, f"{_quoted(content)} is not of the form name = value. Start a remark with #.",
-                         self._named(content.split()[0]))  # fmt: skip
+            meant = self._named(content.split()[0])
+            self._report(line, f"{_quoted(content)} is not of the form name = value. Start a remark with #.", meant)
         elif self._sections and not self._section:
             self._report(line, f"{_quoted(content)} is not marked, as it is under none of {self._headings()}.")
         else:

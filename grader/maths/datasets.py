@@ -62,9 +62,7 @@ def answers(points: Points) -> dict[str, dict[str, Fraction]]:
 
 def draw_points(seed: str, taken: Container[Points] = ()) -> Points:
     """The first points in this seed's sequence that suit a worksheet and are not taken. Give `taken` as a set."""
-    return next(
-        each for each in _candidates(seed) if _has_a_trend(each) and each not in taken and _shows_mistakes(each)
-    )
+    return next(each for each in _candidates(seed) if each not in taken and _suits(each))
 
 
 def _candidates(seed: str) -> Iterator[Points]:
@@ -77,6 +75,12 @@ def _candidates(seed: str) -> Iterator[Points]:
         # The last y is a check digit, so one misread number never turns a learner's points into someone else's.
         ys.append(sum(weight * each for weight, each in enumerate([*xs, *ys], 2)) % _LARGEST_Y + 1)
         yield replace(EXAMPLE, x=xs, y=tuple(ys))
+
+
+def _suits(points: Points) -> bool:
+    # The worked example is public, and must be no help in filling in the sheet.
+    like_the_example = sum(y == public for y, public in zip(points.y, EXAMPLE.y, strict=True)) > 1
+    return _has_a_trend(points) and not like_the_example and _shows_mistakes(points)
 
 
 def _has_a_trend(points: Points) -> bool:

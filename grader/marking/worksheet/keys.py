@@ -1,0 +1,66 @@
+"""Finds the student whose answer key a sheet matches, when it is not the one who handed it in."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+
+from grader.marking.sheet import read_sheet
+from grader.marking.worksheet.following import agrees
+from grader.marking.worksheet.values import read_values
+from grader.maths.datasets import CELLS, ERRORS, NAMES, SIZE, working
+from grader.maths.example import Points
+
+# Runs of cells by which keys are looked up: the first errors, the first cost and gradients, the second predictions.
+# A copy is found as long as one of them is whole.
+_RUNS = (slice(SIZE, 2 * SIZE), slice(2 * SIZE, 2 * SIZE + 3), slice(len(CELLS), len(CELLS) + SIZE))
+_FIRST_ERRORS = NAMES[_RUNS[0]]
+_FEWEST_TELLING_CELLS = len(ERRORS) + 2
+_SHARE_OF_TELLING_CELLS = 0.8
+
+Signature = tuple[float | None, ...]
+
+
+class KeyIndex:
+    def __init__(self, points_by_student: Mapping[str, Points]) -> None:
+        self._points = points_by_student
+
+    def whose(self, data: bytes, student: str) -> str | None:
+        """The other student whose key this sheet matches, if it does not match its own."""
+        values, _ = read_values(read_sheet(data, NAMES))
+        if student not in self._points:
+            return None
+        own = _matched(values, self._points[student])
+        if len(values) - len(own) < _FEWEST_TELLING_CELLS:
+            return None
+        suspects = {other for each in _signatures(map(values.get, NAMES)) for other in self._students.get(each, ())}
+        matches = {other: _matched(values, self._points[other]) for other in sorted(suspects)}
+        best = max(matches, key=lambda other: len(matches[other]), default=None)
+        return best if best is not None and _is_a_copy(set(values), own, matches[best]) else None
+
+    @cached_property
+    def _students(self) -> dict[Signature, list[str]]:
+        """Built when the first sheet strays from its own key."""
+        students = defaultdict(list)
+        for student, points in self._points.items():
+            for signature in _signatures(working(points)):
+                students[signature].append(student)
+        return students
+
+
+def _signatures(values: Iterable[float | None]) -> Iterator[Signature]:
+    rounded = [value and round(value, 3) for value in islice(values, _RUNS[-1].stop)]
+    return (tuple(rounded[run]) for run in _RUNS)
+
+
+def _matched(values: Mapping[str, float], points: Points) -> set[str]:
+    key = zip(NAMES, working(points), strict=True)
+    return {name for name, value in key if name in values and agrees(values[name], value)}
+
+
+def _is_a_copy(answered: set[str], own: set[str], other: set[str]) -> bool:
+    telling = other - own
+    if len(own.intersection(_FIRST_ERRORS)) >= SIZE - 2:
+        # Two honest slips can lead to a neighbour's first iteration, but not on through the second.
+        return len(telling) >= _FEWEST_TELLING_CELLS and len(other) >= len(NAMES) - 1
+    return len(telling) >= max(_FEWEST_TELLING_CELLS, _SHARE_OF_TELLING_CELLS * len(answered - (own & other)))

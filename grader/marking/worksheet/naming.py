@@ -1,0 +1,222 @@
+"""Names the mistakes behind a worksheet's slips.
+
+Each stage of the work is examined on the learner's own entries from the stage before, so that a slip or a mistake
+elsewhere on the sheet does not hide it. A mistake in the loop shows in no one stage, but in the path of w and b.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from grader.marking.worksheet.following import Cell, Iteration, agrees, is_anchored
+from grader.maths.datasets import BY_HAND, RIGHT, SIZE, TOLERANCE
+from grader.maths.derived import LINE
+from grader.maths.example import Points
+from grader.maths.method import Change, Method
+from grader.maths.mistakes import CATALOGUE
+from grader.maths.mistakes.descent import ASCENT
+from grader.maths.mistakes.formula import ABSOLUTE_ERROR, MISPLACED_PARENTHESES
+from grader.maths.model import Numbers
+from grader.maths.recognition import Diagnosis, Explanation, Recogniser
+
+Observed = list[tuple[float, float] | None]  # For each cell that is evidence, its value and the slack that it is due.
+
+# A slip of the pen lands near the right value, where some mistake or other may match it by chance.
+_BEYOND_CHANCE = 0.2
+_PATH_SLACK = 2 * TOLERANCE  # Rounding adds up along the path.
+
+
+def _forms(*places: str) -> list[Change]:
+    """The changes to these stages of Method, or to these of its means."""
+    return [change for change in BY_HAND if not set(places).isdisjoint(change.quantities or [change.stage])]
+
+
+def _carried(cells: Sequence[Cell]) -> list[float]:
+    return [cell.carried.middle for cell in cells]
+
+
+def _from_errors(iteration: Iteration, points: Points) -> tuple[Numbers, Numbers, Numbers]:
+    """Points and a line on which the errors are the learner's."""
+    line = _carried(iteration.start)
+    return points.x, RIGHT.errors(points.x, _carried(iteration.errors), line), line
+
+
+def _errors(method: Method, iteration: Iteration, points: Points) -> Numbers:
+    line = _carried(iteration.start)
+    astray = RIGHT.errors(points.x, _carried(iteration.predictions), line)
+    return method.errors(points.x, [y + each for y, each in zip(points.y, astray, strict=True)], line)
+
+
+@dataclass(frozen=True)
+class _Stage:
+    cells: Callable[[Iteration], list[Cell]]
+    work: Callable[[Method, Iteration, Points], Numbers]
+    forms: list[Change]
+    magnifies: float = SIZE  # By how much a mistake here can magnify the rounding of earlier cells.
+
+
+_STAGES = (
+    _Stage(
+        lambda each: each.predictions,
+        lambda method, each, points: method.predictions(points.x, _carried(each.start)),
+        _forms("prediction", "listed"),
+    ),
+    _Stage(lambda each: each.errors, _errors, _forms("error", "listed")),
+    _Stage(
+        lambda each: each.cost,
+        lambda method, each, points: [method.cost(*_from_errors(each, points))],
+        _forms("loss", "cost"),
+    ),
+    _Stage(
+        lambda each: each.gradients,
+        lambda method, each, points: method.gradients(*_from_errors(each, points)),
+        _forms("slopes", "gradients", "dw", "db"),
+    ),
+    _Stage(
+        lambda each: each.params,
+        lambda method, each, points: method.descend(
+            _carried(each.start), _carried(each.gradients), points.learning_rate
+        ),
+        _forms("update", "descend"),
+        magnifies=100,
+    ),
+)
+_LOOP_FORMS = _forms("step", "path", "history")
+
+
+def explain_slips(iterations: list[Iteration], points: Points) -> dict[str, set[Explanation]]:
+    """The explanations for each slip that has any, by the cell's name. The strongest evidence is heard first."""
+    found: dict[str, set[Explanation]] = {}
+    inquiries = [
+        _Inquiry(stage, iterations, points, found)
+        for stage in _STAGES
+        if any(cell.is_slip for each in iterations for cell in stage.cells(each))
+    ]
+    for inquiry in inquiries:
+        inquiry.into_repeated_mistakes()
+    if not is_anchored(iterations, found):
+        return {}  # On work that is not about these points, any match is chance.
+    _into_the_loop(iterations, points, found)
+    for inquiry in inquiries:
+        inquiry.into_pairs()
+    for inquiry in inquiries:
+        inquiry.into_lone_cells()
+    return found
+
+
+def diagnose(explanations: set[Explanation]) -> Diagnosis:
+    """Where several mistakes give the same numbers, the far-fetched ones give way."""
+    if any(ASCENT.id in each for each in explanations):  # Subtracting the size of a negative gradient is climbing too.
+        explanations = {each for each in explanations if ABSOLUTE_ERROR.id not in each}
+    if len(explanations) > 2:
+        explanations = {each for each in explanations if MISPLACED_PARENTHESES.id not in each}
+    return Diagnosis.of(explanations)
+
+
+class _Inquiry:
+    """Examines one stage's cells, a view at a time, and adds what it finds. Cells outside a view may hold anything."""
+
+    def __init__(
+        self, stage: _Stage, iterations: list[Iteration], points: Points, found: dict[str, set[Explanation]]
+    ) -> None:
+        self._stage, self._iterations, self._points, self._found = stage, iterations, points, found
+        self._rows = [stage.cells(each) for each in iterations]
+        self._all = [cell for row in self._rows for cell in row]
+        self._is_list = len(self._rows[0]) == SIZE
+        self._columns = [] if self._is_list else list(zip(*self._rows, strict=True))
+
+    def into_repeated_mistakes(self) -> None:
+        for view in (self._all, *self._columns, *self._rows):
+            if len(_slips(view)) >= 2:
+                self._examine(view)
+        if self._is_list:
+            for view in self._all_but_one():
+                if len(_slips(view)) >= 3:
+                    self._examine(view)
+
+    def into_pairs(self) -> None:
+        # Among so many pairs one may match by chance, unless it matches in every iteration that was worked.
+        worked = [row for row in self._rows if any(cell.written is not None for cell in row)]
+        for view in (self._all, *self._columns):
+            slips = _slips(view)
+            if len(slips) >= 2 and all(any(cell in slips for cell in row) for row in worked):
+                self._examine(view, pairs=True)
+
+    def into_lone_cells(self) -> None:
+        """One cell is weak evidence: it must be far from right, or its mistake must be known from other cells."""
+        known = _mistakes_in(self._found)
+        for view in () if self._is_list else (self._all, *self._rows, *self._columns):
+            if len(slips := _slips(view)) == 1:
+                due = slips[0].due.middle
+                is_far = abs(slips[0].carried.middle - due) >= _BEYOND_CHANCE * abs(due)
+                allowed = known | {each.id for each in CATALOGUE.values() if is_far and not each.rare}
+                if allowed:
+                    self._examine(view, only=allowed)
+
+    def _all_but_one(self) -> Iterator[list[Cell]]:
+        """A mistake is still there when a slip falls among its cells."""
+        for cells in (self._all, *self._rows):
+            for odd in cells:
+                yield [cell for cell in cells if cell is not odd]
+
+    def _examine(self, view: Sequence[Cell], pairs: bool = False, only: set[str] | None = None) -> None:
+        slips = _slips(view)
+        unexplained = [cell.name for cell in slips if cell.name not in self._found]
+        # Several mistakes give nothing but zeros, and so does filling the sheet with them.
+        if not unexplained or not any(cell.written for cell in slips):
+            return
+        observed = [[self._evidence(cell) if cell in view else None for cell in row] for row in self._rows]
+        explanations = {each for each in self._recogniser.explain(observed, pairs) if only is None or each <= only}
+        if explanations:
+            self._found.update(dict.fromkeys(unexplained, explanations))
+
+    def _evidence(self, cell: Cell) -> tuple[float, float] | None:
+        if cell.written is None or not (cell.is_slip or cell.follows):
+            return None
+        return cell.written, cell.due.radius * self._stage.magnifies
+
+    @cached_property
+    def _recogniser(self) -> Recogniser[Iteration]:
+        return _recogniser(
+            lambda method, each: self._stage.work(method, each, self._points), self._iterations, self._stage.forms
+        )
+
+
+def _into_the_loop(iterations: list[Iteration], points: Points, found: dict[str, set[Explanation]]) -> None:
+    slips = [cell.name for each in iterations for cell in _slips(each.cells) if cell not in each.cost]
+    unexplained = [name for name in slips if name not in found]
+    params = [cell for each in iterations for cell in each.params]
+    if len(unexplained) < 2 or not any(cell.written for cell in params):
+        return
+
+    def path(method: Method, points: Points) -> Numbers:
+        history = method.history(points.x, points.y, [points.w, points.b], points.learning_rate, len(iterations))
+        return [param for line in history for param in line]
+
+    known = _mistakes_in(found)
+    forms = [change for change, mistake in BY_HAND.items() if change in _LOOP_FORMS or mistake.id in known]
+    observed: Observed = [None if cell.written is None else (cell.written, _PATH_SLACK) for cell in params]
+    explanations = {each - known for each in _recogniser(path, [points], forms).explain([observed], pairs=bool(known))}
+    if explanations and all(explanations):
+        found.update(dict.fromkeys(unexplained, explanations))
+
+
+def _slips(cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells if cell.is_slip]
+
+
+def _mistakes_in(found: dict[str, set[Explanation]]) -> set[str]:
+    return {mistake for explanations in found.values() for each in explanations for mistake in each}
+
+
+def _same(observed: Observed, result: Any) -> bool:
+    return (
+        isinstance(result, list)
+        and len(result) == len(observed)
+        and all(seen is None or agrees(seen[0], value, seen[1]) for seen, value in zip(observed, result, strict=True))
+    )
+
+
+def _recogniser(work: Callable[[Method, Any], Numbers], probes: Sequence[Any], forms: list[Change]) -> Recogniser[Any]:
+    return Recogniser(lambda probe: LINE, work, probes, _same, among=forms)
