@@ -131,3 +131,23 @@ problems = Table(
     Column("student", Text, ForeignKey("students.id")),
     Column("reason", Text, nullable=False),
 )
+
+# The service's. A token is made from its nonce and the assignment's secret, so this table alone gives none away.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("holder", Text, primary_key=True),  # A student's id, or the name of a member of staff.
+    Column("is_staff", Boolean, primary_key=True),
+    Column("nonce", Text, nullable=False),
+    Column("digest", Text, unique=True),  # Of the token. Null once it is revoked.
+)
+
+# Work typed into the service's pages and not yet handed in.
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("student", Text, ForeignKey("students.id"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("base", Text, nullable=False),  # A digest of the file that it is an edit of.
+    Column("data", LargeBinary, nullable=False),
+)

@@ -85,3 +85,17 @@ def upgrade() -> None:
         sa.Column("student", sa.Text, sa.ForeignKey("students.id")),
         sa.Column("reason", sa.Text, nullable=False),
     )
+    op.create_table(
+        "tokens",
+        sa.Column("holder", sa.Text, primary_key=True),
+        sa.Column("is_staff", sa.Boolean, primary_key=True),
+        sa.Column("nonce", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, unique=True),
+    )
+    op.create_table(
+        "drafts",
+        sa.Column("student", sa.Text, sa.ForeignKey("students.id"), primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("base", sa.Text, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
