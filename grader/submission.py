@@ -49,7 +49,7 @@ def is_answer_name(name: str) -> bool:
 
 
 def read_folder(folder: Path) -> Submission:
-    """The answer files directly in a folder. Links are refused, since this side would follow them with its own rights."""
+    """The answer files directly in a folder. Links are refused: this side would follow them with its own rights."""
     # The exercises come first, so that clutter beside them cannot use up the limits.
     names = sorted(filter(is_answer_name, os.listdir(folder)), key=lambda name: (not name.startswith("exercise"), name))  # noqa: PTH208
     return Submission.of((name, _read(folder / name)) for name in names)

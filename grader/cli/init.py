@@ -38,6 +38,6 @@ def init(folder: Path) -> None:
         f"The course is in {answers}." + (f" {len(kept)} files were already there and are kept." if kept else "")
     )
     quoted = f'"{folder}"' if " " in str(folder) else folder
-    click.echo(
-        f"\n  cd {quoted}\n  gdgrade lesson   # read the first lesson\n  gdgrade watch    # then edit exercises/exercise1.py"
-    )
+    click.echo(f"\n  cd {quoted}")
+    click.echo("  gdgrade lesson   # read the first lesson")
+    click.echo("  gdgrade watch    # then edit exercises/exercise1.py and save")

@@ -29,7 +29,7 @@ class Evidence:
 
 
 @dataclass
-class _Probes:
+class Probes:
     """Stands in for the learner, to learn which calls a function's tests make."""
 
     answer: Answer
@@ -46,10 +46,10 @@ class _Probes:
 
 
 @cache
-def _probes(
+def probes_of(
     answer: Answer, tests: tuple[Test, ...], seeds: tuple[str, ...]
-) -> tuple[_Probes, Recogniser[Arguments] | None]:
-    probes = _Probes(answer)
+) -> tuple[Probes, Recogniser[Arguments] | None]:
+    probes = Probes(answer)
     for test in tests:
         known = len(probes.arguments)
         for seed in seeds:
@@ -78,7 +78,7 @@ def diagnose(trial: Trial, failure: Failure, seeds: tuple[str, ...], source: byt
         else slips.of_call(call)
     ):
         return Evidence(_alone(slip))
-    probes, recogniser = _probes(answer, tuple(trial.suite.tests[answer.name]), seeds)
+    probes, recogniser = probes_of(answer, tuple(trial.suite.tests[answer.name]), seeds)
     evidence = Evidence(calls=_call_all(trial, answer, probes.arguments) if call.arguments in probes.arguments else [])
     if recogniser and evidence.calls:
         observed = [_OVERFLOWED if slips.overflowed(each) else each.outcome.value for each in evidence.calls]
@@ -118,7 +118,7 @@ def _remembers_calls(trial: Trial, call: Call, source: bytes) -> bool:
     return repr(after) != repr(before) and after is not None and not re.search(rb"random|time|\.empty", source)
 
 
-def _by_pattern(evidence: Evidence, probes: _Probes, source: bytes) -> set[Explanation]:
+def _by_pattern(evidence: Evidence, probes: Probes, source: bytes) -> set[Explanation]:
     """Mistakes with too many forms to list."""
     answer, calls = probes.answer, evidence.calls
     wrong = [call for call in calls if not agree(call.outcome.value, probes.derived(*call.arguments))]

@@ -25,7 +25,9 @@ def observe(trial: Trial, shown: Call, calls: list[Call]) -> str:
         return f"It returns {form_text(got)}, but should return {form_text(expected)}."
     if any(isinstance(leaf, float) and not math.isfinite(leaf) for leaf in _leaves(got)):
         return "nan or inf is never right. Look for a division by zero, or a value that grows without limit."
-    pairs = [(call.outcome.value, derived(call.answer, call.arguments)) for call in calls if not call.outcome.fault]
+    pairs: list[tuple[Any, Any]] = [
+        (call.outcome.value, derived(call.answer, call.arguments)) for call in calls if not call.outcome.fault
+    ]
     if all(value == got for value, _ in pairs):
         return "It returns the same whatever the arguments are."
     pairs = [pair for pair in pairs if form_text(pair[0]) == form_text(pair[1])]

@@ -13,7 +13,7 @@ import pytest
 from grader.errors import UnusableInput
 from grader.suites.spec import Answer, Function
 
-PUBLIC_SEED = "gdgrade"
+PUBLIC_SEED = "check"  # On its inputs every known mistake shows, and no two look alike by chance: a test holds that.
 
 # Reporting, capturing and the like cost time at every start and on every test, and a Report needs none of them.
 _UNUSED_PLUGINS = (

@@ -105,7 +105,7 @@ def _least_squares_source() -> str:
     mean_x, mean_y, variance, covariance = sympy.symbols("mean_x mean_y variance covariance")
     means = {x**2: variance + mean_x**2, x * y: covariance + mean_x * mean_y, x: mean_x, y: mean_y, 1: 1}
     dw, db = (
-        sum(factor * means[x**i * y**j] for (i, j), factor in sympy.Poly(term, x, y).terms())
+        sympy.Add(*(factor * means[x**i * y**j] for (i, j), factor in sympy.Poly(term, x, y).terms()))
         for term in LINE.point_gradient()
     )
     [intercept] = sympy.solve(db, b)

@@ -1,5 +1,6 @@
 """Gradient descent in small stages, so that a mistake can replace one stage and leave the others right."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -130,7 +131,7 @@ class Method:
         return self.mean([(x - centre) ** 2 for x in xs], "variance")
 
     def spread(self, xs: Numbers, centre: Number) -> Number:
-        return self.variance(xs, centre) ** 0.5
+        return math.sqrt(self.variance(xs, centre))
 
     def scaled(self, x: Number, centre: Number, spread: Number) -> Number:
         return (x - centre) / spread

@@ -90,7 +90,7 @@ class Recogniser(Generic[Probe]):
         self._work, self._probes, self._same = work, probes, same
         self._results: list[dict[tuple[Change, ...], Any]] = [{} for _ in probes]
         self._cheapest_first = list(range(len(probes)))
-        self._changes = self._survey() if among is None else among
+        self.changes = self._survey() if among is None else among
 
     def explain(self, observed: Sequence[Any], pairs: bool = True) -> set[Explanation]:
         """Every single mistake that gives the observed result on each probe; failing that, every such pair."""
@@ -107,11 +107,11 @@ class Recogniser(Generic[Probe]):
                 if self._fits(changes, observed, order, wrong)
             }
 
-        return matching((change,) for change in self._changes) or (matching(self._pairs()) if pairs else set())
+        return matching((change,) for change in self.changes) or (matching(self._pairs()) if pairs else set())
 
     def _pairs(self) -> Iterator[tuple[Change, ...]]:
-        main_forms = set({_MISTAKE_OF[change]: change for change in reversed(self._changes)}.values())
-        for pair in combinations(self._changes, 2):
+        main_forms = set({_MISTAKE_OF[change]: change for change in reversed(self.changes)}.values())
+        for pair in combinations(self.changes, 2):
             if not any(_MISTAKE_OF[change].rare for change in pair) or main_forms.intersection(
                 change for change in pair if not _MISTAKE_OF[change].rare
             ):

@@ -28,7 +28,7 @@ _LONG_LIST = 10  # With more checks than this, a run of passes takes one line.
 def render(report: Report) -> str:
     lines = [f"Checked {printable(report.folder)}", ""] if report.folder else []
     for exercise in report.exercises:
-        brief = len(report.exercises) > 1 and exercise.status != "failed" and not exercise.notes
+        brief = len(report.exercises) > 1 and not _needs_words(exercise)
         lines += (
             [summary_line(exercise)]
             if brief
@@ -39,6 +39,11 @@ def render(report: Report) -> str:
     if report.hidden_checks in _HIDDEN:
         lines.append(_HIDDEN[report.hidden_checks])
     return "\n".join(lines) + "\n"
+
+
+def _needs_words(exercise: ExerciseReport) -> bool:
+    is_missing = exercise.status == "not_started" and len(exercise.checks) == 1
+    return exercise.status == "failed" or is_missing or bool(exercise.notes)
 
 
 def summary_line(exercise: ExerciseReport) -> str:

@@ -57,7 +57,7 @@ class Mismatch(AssertionError):
 
 
 class close_to:
-    """Equal to a result within the course's tolerance. Otherwise it fails the test itself, to tell what was expected."""
+    """Equal to a result within the course's tolerance. Otherwise it fails the test, telling what was expected."""
 
     def __init__(self, expected: Any) -> None:
         self.expected = expected

@@ -9,7 +9,6 @@ from grader.maths.example import EXAMPLE
 from grader.maths.method import Change, Method
 from grader.maths.mistakes.entry import (
     ANY_LOOP,
-    ANY_MEAN,
     COST,
     EITHER_GRADIENT,
     GRADIENTS,
@@ -79,7 +78,7 @@ AVERAGED_TWICE = Mistake(
     "Something that was already a mean is divided by the number of points again.",
     "Count the places where your answer divides or takes a mean, those in a loop or in a function that it calls too.",
     (
-        *on_mean(ANY_MEAN, lambda mean, terms: mean(terms) / len(terms)),
+        *on_mean((*COST, *EITHER_GRADIENT, ("centre",)), lambda mean, terms: mean(terms) / len(terms)),
         *on_mean(_WHOLE_LOOP, lambda mean, terms: reduce(lambda total, term: (total + term) / len(terms), terms, 0)),
     ),
 )
@@ -143,7 +142,7 @@ INTEGER_DIVISION = Mistake(
         *on_mean(ANY_LOOP, lambda mean, terms: math.floor(mean(terms))),
         *on_mean(GRADIENTS, lambda mean, terms: math.floor(mean(terms) / 2) * 2),
         *on_mean(_WHOLE_LOOP, lambda mean, terms: sum(term // len(terms) for term in terms)),
-        *on_mean(_WHOLE_LOOP, lambda mean, terms: mean(terms) * len(terms) * (1 // len(terms))),
+        *on_mean((*COST, *GRADIENTS), lambda mean, terms: mean(terms) * len(terms) * (1 // len(terms))),
         *on_mean(GRADIENTS, lambda mean, terms: mean(terms) * len(terms) * (2 // len(terms)) / 2),
         on_result("scaled", math.floor),
         on_result("unscale", lambda line: [math.floor(line[0]), line[1]]),

@@ -120,7 +120,7 @@ MISSING_LEARNING_RATE = Mistake(
 IGNORES_ARGUMENTS = Mistake(
     "ignores-arguments",
     "An argument is ignored",
-    "A fixed value is used in place of one that was passed in, so the answer is right only when the two happen to agree.",
+    "A fixed value is used in place of one that was passed in, so the answer is right only when the two agree.",
     "Follow each parameter from the def line to the return. Is it used, and is it overwritten on the way?",
     (Change("update", lambda m, right, param, gradient, rate: right(param, gradient, EXAMPLE.learning_rate)),),
 )
@@ -164,7 +164,7 @@ STALE_GRADIENT = Mistake(
     (
         _with_gradients(lambda m, points, start, params, previous: m.gradients(*points, start)),
         _with_gradients(lambda m, points, start, params, previous: previous or m.gradients(*points, start)),
-        Change("path", lambda m, right, slices, start, rate: (m.step(*points, start, rate) for points in slices)),
+        on_result("history", lambda history: history[:1] * len(history)),
     ),
 )
 ACCUMULATOR_NOT_RESET = Mistake(

@@ -13,8 +13,7 @@ COST: Places = (("cost",),)
 GRADIENTS: Places = (("dw", "db"),)
 EITHER_GRADIENT: Places = (*GRADIENTS, ("dw",), ("db",))
 MOMENTS: Places = (("centre",), ("variance",), ("covariance",), ("variance", "covariance"))
-ANY_MEAN: Places = (*COST, *EITHER_GRADIENT, *MOMENTS)
-ANY_LOOP: Places = (*ANY_MEAN, ("centre", "variance", "covariance"))
+ANY_LOOP: Places = (*COST, *EITHER_GRADIENT, *MOMENTS, ("centre", "variance", "covariance"))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from math import sqrt
 from operator import neg
 
 from grader.maths.derived import LINE, LOGISTIC
@@ -105,7 +106,7 @@ HALVED_MSE = Mistake(
 MISSING_X_WEIGHT = Mistake(
     "missing-x-weight",
     "Errors not weighted by their input",
-    "A weight's gradient treats every point alike, as the bias's does, though points differ in how much a weight moves them.",
+    "A weight's gradient treats every point alike, as the bias's does, though a weight moves some more than others.",
     "Raise the weight by a little. How far does the prediction move at x = 1, and how far at x = 5?",
     (on_slope("dw", _without_x),),
 )
@@ -183,7 +184,7 @@ NOT_SQUARED = Mistake(
 SQUARE_OF_SUM = Mistake(
     "square-of-sum",
     "Squared after adding",
-    "The differences are added or averaged first and squared afterwards, so they cancel before the square can count them.",
+    "The differences are added or averaged first and squared afterwards, so they cancel before they are counted.",
     "Try errors of 3 and -3 by hand, in the order that your answer does things. What does the square apply to?",
     tuple(
         Change(
@@ -198,15 +199,15 @@ ROOT_OF_MSE = Mistake(
     "This is a root of the squared errors (RMSE, or a norm). It is a useful measure, but not the one asked for.",
     "Read the name 'mean squared error' backwards, as a recipe. Does your answer have a step that the name lacks?",
     (
-        on_result("cost", lambda cost: cost**0.5),
-        Change("cost", lambda m, right, xs, ys, params: (right(xs, ys, params) / len(xs)) ** 0.5),
+        on_result("cost", sqrt),
+        Change("cost", lambda m, right, xs, ys, params: sqrt(right(xs, ys, params) / len(xs))),
     ),
 )
 ABSOLUTE_ERROR = Mistake(
     "absolute-error",
     "Absolute value in the wrong place",
     "The size of a difference is used where its square or its sign is needed.",
-    "Find the absolute value in your answer. At that place, should 3 and -3 count the same? Should 6 count just double?",
+    "Find the absolute value in your answer. At that place, should 3 and -3 count the same? Should 6 count double?",
     (
         on_result("error", abs),
         Change("loss", lambda m, right, x, y, params: abs(m.error(x, y, params))),

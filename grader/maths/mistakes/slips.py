@@ -35,7 +35,8 @@ SEED_ZERO_IGNORED = Mistake(
 LIST_ARITHMETIC = Mistake(
     "list-arithmetic",
     "A list is treated as an array",
-    "The arguments are plain lists, which do no arithmetic item by item. Some courses pass NumPy arrays; this one does not.",
+    "The arguments are plain lists, which do no arithmetic item by item. "
+    "Some courses pass NumPy arrays; this one does not.",
     "Try [1, 2] * 2 in Python. Either go through the items one by one, or make an array first.",
 )
 CARET_POWER = Mistake(
@@ -47,7 +48,7 @@ CARET_POWER = Mistake(
 OVERFLOW = Mistake(
     "overflow",
     "The exponential overflows",
-    "The exponential of a large positive number is too big for a float, though the sigmoid itself is only 0 or 1 there.",
+    "The exponential of a large positive number is too big for a float, though the sigmoid is only 0 or 1 there.",
     "Multiply the top and the bottom of the sigmoid by the same exponential. For which z is each form safe?",
 )
 INDEX_OUTSIDE_SUM = Mistake(

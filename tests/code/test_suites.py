@@ -1,0 +1,153 @@
+"""The suites themselves: solutions pass, stubs earn nothing, and no slip in a solution survives."""
+
+import ast
+import copy
+import doctest
+import sys
+from types import ModuleType
+
+import pytest
+
+from grader.course import COURSE
+from grader.marking.diagnosis import probes_of
+from grader.marking.marker import Marker
+from grader.marking.suite import PUBLIC_SEED, load_suite
+from grader.maths.method import Method
+from grader.maths.mistakes import CATALOGUE
+from grader.maths.recognition import agree
+from grader.sandbox import Sandbox
+from grader.submission import Submission
+from tests.code.corpus import SOLUTIONS, mark
+
+CODE = [exercise for exercise in COURSE if exercise.kind == "code"]
+each_code_exercise = pytest.mark.parametrize("exercise", CODE, ids=lambda exercise: exercise.id)
+
+
+def test_every_stub_is_not_started(marker):
+    report = marker.mark(Submission({each.file: each.stub.read_bytes() for each in COURSE}), COURSE)
+    assert [(each.status, each.score, each.notes) for each in report.exercises] == [("not_started", 0, [])] * 12
+
+
+def test_every_solution_passes_whatever_the_secret():
+    with Sandbox() as sandbox:
+        for secret in map(str, range(8)):
+            report = Marker(sandbox, secret).mark(Submission(SOLUTIONS), COURSE)
+            assert (report.score, report.hidden_checks) == (120, "passed"), secret
+
+
+@each_code_exercise
+def test_the_stubs_examples_hold_for_the_solution(exercise, monkeypatch):
+    for earlier in CODE:
+        monkeypatch.setitem(sys.modules, earlier.id, ModuleType(earlier.id))
+        exec(SOLUTIONS[earlier.file], vars(sys.modules[earlier.id]))
+    answers = load_suite(exercise.suite, exercise.stub).answers
+    functions = [node for node in ast.parse(exercise.stub.read_text()).body if isinstance(node, ast.FunctionDef)]
+    assert {each.name: tuple(arg.arg for arg in each.args.args) for each in functions} == {
+        name: answer.parameters for name, answer in answers.items()
+    }
+    for function in functions:
+        scope = dict(vars(sys.modules[exercise.id]))
+        test = doctest.DocTestParser().get_doctest(ast.get_docstring(function), scope, function.name, None, 0)
+        failed, attempted = doctest.DocTestRunner().run(test)
+        assert attempted and not failed
+
+
+def results(answer, probes, changes):
+    found = []
+    for arguments in probes:
+        try:
+            found.append(answer.work(Method(answer.model(arguments), changes), *arguments))
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            found.append(None)
+    return found
+
+
+@each_code_exercise
+def test_every_form_of_every_mistake_shows_on_the_public_inputs(exercise):
+    """So `check` agrees with `grade`, and on the first three exercises no two mistakes look alike by chance."""
+    suite = load_suite(exercise.suite, exercise.stub)
+    for name, answer in suite.answers.items():
+        public, recogniser = probes_of(answer, tuple(suite.tests[name]), (PUBLIC_SEED,))
+        secret, _ = probes_of(answer, tuple(suite.tests[name]), ("another",))
+        right, also_right = results(answer, public.arguments, ()), results(answer, secret.arguments, ())
+        for change in recogniser.changes if recogniser else ():
+            [id] = (id for id, mistake in CATALOGUE.items() if change in mistake.changes)
+            wrong = results(answer, public.arguments, [change])
+            if agree(wrong, right):
+                assert agree(results(answer, secret.arguments, [change]), also_right), (name, id)
+            elif exercise in CODE[:3]:
+                named = set().union(*recogniser.explain(wrong, pairs=False))
+                assert named <= {id} or named == {"ascent", "sign-flipped"}
+
+
+SWAPS = {
+    ast.Add: [ast.Sub, ast.Mult],
+    ast.Sub: [ast.Add],
+    ast.Mult: [ast.Div, ast.Add],
+    ast.Div: [ast.Mult, ast.FloorDiv],
+    ast.Pow: [ast.Mult],
+    ast.USub: [ast.UAdd],
+    ast.Lt: [ast.Gt],
+    ast.Gt: [ast.Lt],
+    ast.GtE: [ast.Lt],
+    ast.IsNot: [ast.Is],
+}
+
+
+def replacements(node):
+    def but(**fields):
+        return type(node)(**vars(node) | fields)
+
+    if isinstance(node, ast.BinOp | ast.AugAssign | ast.UnaryOp):
+        yield from (but(op=op()) for op in SWAPS[type(node.op)])
+    if isinstance(node, ast.BinOp):
+        yield from (node.left, node.right)
+    if isinstance(node, ast.AugAssign):
+        yield ast.Assign([node.target], node.value)
+    if isinstance(node, ast.Compare):
+        yield from (but(ops=[op()]) for op in SWAPS[type(node.ops[0])])
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        yield from (but(value=node.value + 1), but(value=node.value - 1))
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield but(value=node.value + "?")
+    if isinstance(node, ast.Call) and len(node.args) == 1 and isinstance(node.func, ast.Name):
+        yield node.args[0]
+    if isinstance(node, ast.Assign | ast.Expr | ast.If):
+        yield ast.Pass()
+
+
+def mutants(source):
+    """Each differs from the source in one operator, constant, call or statement."""
+    tree = ast.parse(source)
+    for function in tree.body:
+        if isinstance(function, ast.FunctionDef):
+            function.returns = None
+            for parameter in function.args.args:
+                parameter.annotation = None
+    for index, node in enumerate(ast.walk(tree)):
+        for new in replacements(node):
+            mutant = copy.deepcopy(tree)
+            target = list(ast.walk(mutant))[index]
+            target.__class__, target.__dict__ = type(new), vars(new).copy()
+            yield (
+                f"{ast.unparse(node)} -> {ast.unparse(ast.fix_missing_locations(new))}",
+                ast.unparse(ast.fix_missing_locations(mutant)),
+            )
+
+
+# These change no result, or give another result that the exercise allows.
+HARMLESS = {
+    "exercise6": {"xi - mean_x -> xi + mean_x", "xi - mean_x -> xi", "yi - mean_y -> yi + mean_y", "yi - mean_y -> yi"},
+    "exercise9": {"list(line) -> line"},
+    "exercise12": {"1 -> 0", "-1 -> +1"},
+}
+
+
+@each_code_exercise
+def test_no_mutant_of_a_solution_survives(exercise, marker):
+    found = list(mutants(SOLUTIONS[exercise.file]))
+    survivors = {
+        change for change, source in found if mark(marker, exercise.id, {exercise.file: source}).status == "passed"
+    }
+    assert len(found) > 5
+    assert survivors <= HARMLESS.get(exercise.id, set())
