@@ -1,4 +1,4 @@
-"""A beginner's accidents get a plain message with file and line, and cost no other exercise. On both kinds of sandbox."""
+"""A beginner's accidents get a plain message with file and line, and cost no other exercise, in either sandbox."""
 
 import pytest
 
