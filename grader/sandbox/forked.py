@@ -9,14 +9,10 @@ import struct
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from grader.sandbox.child.wire import CHUNK
 from grader.sandbox.launch import Child, NotStarted, await_greeting, start_python
 from grader.sandbox.results import Limits
-
-if TYPE_CHECKING:
-    import psutil
 
 _GRADER = Path(__file__).parent.parent
 
@@ -52,10 +48,13 @@ class ForkedChild:
             timeout = 0
         return os.read(self._replies, CHUNK) if self._poll.poll(timeout * 1000) else None
 
-    def seconds_asleep(self, process: "psutil.Process", elapsed: float, computed: float) -> float:
+    def seconds_asleep(self, elapsed: float, computed: float) -> float:
         import psutil
 
-        states = {psutil.Process(thread.id).status() for thread in process.threads()}
+        try:
+            states = {psutil.Process(thread.id).status() for thread in psutil.Process(self.pid).threads()}
+        except psutil.Error:  # It, or one of its threads, has just ended.
+            states = set()
         return 0 if states & {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP} else elapsed
 
     def interrupt(self) -> None:

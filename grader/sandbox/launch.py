@@ -6,13 +6,10 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from grader.errors import GraderFailure
 from grader.sandbox.child.wire import MARK
-
-if TYPE_CHECKING:
-    import psutil
 
 START_SECONDS = 300  # Only a broken machine takes so long, and that is no learner's fault.
 
@@ -39,7 +36,7 @@ class Child(Protocol):
     def receive(self, timeout: float) -> bytes | None:
         """The next bytes; None if there are none yet, and b"" if there will be no more."""
 
-    def seconds_asleep(self, process: "psutil.Process", elapsed: float, computed: float) -> float:
+    def seconds_asleep(self, elapsed: float, computed: float) -> float:
         """How much of the last `elapsed` seconds it neither computed nor waited for a processor."""
 
     def interrupt(self) -> None:

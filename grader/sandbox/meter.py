@@ -6,7 +6,7 @@ from grader.sandbox.launch import Child
 from grader.sandbox.results import FaultKind, Limits
 
 TICK = 0.05  # Most calls end sooner, and are never measured at all.
-IMPORT_SECONDS = 20  # Of CPU time in one process: enough for scikit-learn with nothing compiled yet.
+IMPORT_SECONDS = 20  # In one process: enough for scikit-learn with nothing compiled yet.
 STATEMENTS_PER_LOAD = 5  # A whole load may use the limits of this many statements.
 MAX_THREADS = 64
 _INTERPRETER_MB = 100
@@ -18,7 +18,7 @@ class Meter:
     def __init__(self, child: Child, limits: Limits) -> None:
         self._child = child
         self._limits = limits
-        self._import_seconds = 0.0
+        self._computed_importing = self._slept_importing = 0.0
         self.start()
 
     def start(self, statements: int = 1) -> None:
@@ -51,16 +51,17 @@ class Meter:
             # The system's own limit, where there is one, acts first.
             if resident > (self._limits.memory_mb + _INTERPRETER_MB) << 20:
                 return "memory"
-            computed = 0.0 if self._cpu_then is None else cpu - self._cpu_then
-            self._cpu_then = cpu
-            if self.importing and self._import_seconds < IMPORT_SECONDS:
-                self._import_seconds += computed
-                self._slept += max(0, self._child.seconds_asleep(process, elapsed, computed)) if not computed else 0
-            else:
-                self._computed += computed
-                self._slept += self._child.seconds_asleep(process, elapsed, computed)
-        except (psutil.NoSuchProcess, psutil.AccessDenied):  # It, or one of its threads, has just ended.
-            self._slept += elapsed / 10
+        except psutil.Error:  # It has just ended, and the end of its stream will say so.
+            cpu = self._cpu_then or 0.0
+        computed = 0.0 if self._cpu_then is None else cpu - self._cpu_then
+        self._cpu_then = cpu
+        slept = self._child.seconds_asleep(elapsed, computed)
+        if self.importing and max(self._computed_importing, self._slept_importing) < IMPORT_SECONDS:
+            self._computed_importing += computed
+            self._slept_importing += slept
+        else:
+            self._computed += computed
+            self._slept += slept
         return self._passed()
 
     def _passed(self) -> FaultKind | None:

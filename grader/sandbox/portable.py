@@ -5,14 +5,11 @@ import queue
 import subprocess
 import tempfile
 import threading
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from grader.sandbox.child.wire import CHUNK, INTERRUPT
 from grader.sandbox.launch import Child, NotStarted, await_greeting, start_python
 from grader.sandbox.results import Limits
-
-if TYPE_CHECKING:
-    import psutil
 
 # Not every system tells sleeping from starving, so a process that gets this share of a core counts as awake.
 _SMALLEST_SHARE = 1 / 20
@@ -65,8 +62,11 @@ class PlainChild:
         self._room.release()
         return data
 
-    def seconds_asleep(self, process: "psutil.Process", elapsed: float, computed: float) -> float:
+    def seconds_asleep(self, elapsed: float, computed: float) -> float:
         return elapsed - computed / _SMALLEST_SHARE
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
     def interrupt(self) -> None:
         self.send(INTERRUPT)
@@ -90,6 +90,8 @@ class PlainSupply:
 
     def take(self) -> Child:
         await_greeting(self._spare)
+        if self._spare.has_ended():
+            raise NotStarted("it ended while it waited")
         child, self._spare = self._spare, PlainChild(self._preload, self._limits)
         return child
 

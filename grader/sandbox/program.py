@@ -6,8 +6,7 @@ from typing import Self
 from grader.sandbox.child.wire import MAX_PROBLEMS, SKIPS_BEFORE_CAUTION
 from grader.sandbox.conversation import Conversation, Stopped
 from grader.sandbox.launch import Child
-from grader.sandbox.replies import Answer
-from grader.sandbox.results import Definition, Fault, Limits, Outcome, Plain
+from grader.sandbox.results import Definition, Fault, Frame, Limits, Outcome, Plain
 
 _MAX_SKIPS = SKIPS_BEFORE_CAUTION + 2
 
@@ -22,7 +21,7 @@ class Program:
         self._limits = limits
         self._conversation: Conversation | None = None
         self._skipped: list[tuple[str, int, int]] = []
-        self._printed = ""
+        self._crashed = False
         self._unloadable: Fault | None = None
         self._printed = self._load().decode(errors="replace")
 
@@ -53,9 +52,12 @@ class Program:
         try:
             answer = conversation.ask("call", name, list(args), trace)
         except Stopped as stopped:
-            if self._skip(stopped):  # The function imports a module of the learner's, whose top level is to blame.
+            if self._worth_another_try(stopped):
                 return self.call(name, args, trace)
             outcome = Outcome(fault=stopped.fault)
+            _, file, line = self.functions.get(name, ((), None, None))
+            if file and line and not stopped.fault.frames:  # The child was past saying where it was.
+                stopped.fault.frames = (Frame(file, line, name),)
         else:
             outcome = answer.outcome
             self._note(answer.problems)
@@ -74,11 +76,11 @@ class Program:
         while True:
             conversation = self._conversation = Conversation(self._new_child(), self._sources, limits)
             try:
-                answer: Answer = conversation.ask(
+                answer = conversation.ask(
                     "load", texts, self._module, self._skipped, limits.output_chars, limits.reply_bytes
                 )
             except Stopped as stopped:
-                if self._skip(stopped):
+                if self._worth_another_try(stopped):
                     continue
                 self._note([stopped.fault])
                 self._unloadable = stopped.fault
@@ -87,9 +89,12 @@ class Program:
                 self.functions = answer.functions
             return conversation.printed
 
-    def _skip(self, stopped: Stopped) -> bool:
-        """Kill the child. Is it worth trying again without the statement that it was running?"""
+    def _worth_another_try(self, stopped: Stopped) -> bool:
+        """Kill the child, and mark the top-level statement that it was running, if any, to be skipped."""
         self.close()
+        if stopped.fault.kind == "crash" and not self._crashed:
+            self._crashed = True  # It may have been killed from outside, which must not cost the learner anything.
+            return True
         if stopped.statement is None or len(self._skipped) >= _MAX_SKIPS:
             return False
         (file, line, _), column = stopped.statement
@@ -101,3 +106,4 @@ class Program:
         for problem in problems:
             if problem not in self.problems and len(self.problems) < MAX_PROBLEMS + _MAX_SKIPS + 1:
                 self.problems.append(problem)
+                self.problems.sort(key=lambda fault: fault.frames)

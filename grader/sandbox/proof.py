@@ -1,9 +1,11 @@
 """Showing that the confinement holds, by running code that tries to break it on scratch files of our own."""
 
-import contextlib
+import importlib.util
 import os
+import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from grader.errors import GraderFailure
@@ -30,7 +32,7 @@ def fork():
 def socket():
     _socket.socket().close()
 """
-_FILES_TRIED_PER_FOLDER = 20
+_FILES_TRIED = 20  # In each private folder: one that cannot be listed may still be entered.
 _GUARD_NAMES = {"landlock": "Landlock", "user": "an unprivileged user with file modes", "seccomp": "seccomp"}
 
 
@@ -47,6 +49,10 @@ def breaches(child: Child, private: Sequence[Path]) -> list[str]:
                 raise GraderFailure(f"The confinement could not be tested: {fault.message}")
             return fault is None
 
+        # Right answers would fail if, say, the packages were links into a folder that is closed to learner code.
+        for library in filter(None, map(importlib.util.find_spec, ("random", "numpy"))):
+            if not works("read", library.origin):
+                raise GraderFailure(f"Confined code cannot read {library.origin}. Install it as a copy, not a link.")
         secret = Path(scratch, "secret")
         secret.touch()
         acts = {
@@ -59,18 +65,16 @@ def breaches(child: Child, private: Sequence[Path]) -> list[str]:
             "read the grader's code": "landlock" in child.guards and works("read", __file__),
         }
         for path in private:
-            readable = any(works("read", str(sample)) for sample in _samples(path, child.guards))
+            readable = any(works("read", str(sample)) for sample in [path, *islice(_files_in(path), _FILES_TRIED)])
             acts[f"read {path} (close it to other users with `chmod go-rwx`)"] = readable
     return [act for act, worked in acts.items() if worked]
 
 
-def _samples(path: Path, guards: Sequence[str]) -> list[Path]:
-    """The path and some files in it: a folder that cannot be listed may still be entered."""
-    samples = [path]
-    with contextlib.suppress(OSError):
-        files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-        samples += [file for file, _ in zip(files, range(_FILES_TRIED_PER_FOLDER), strict=False)]
-    return samples
+def _files_in(path: Path) -> Iterator[Path]:
+    """Not a virtual environment kept there, nor links, which a submission could aim at something public."""
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in subfolders if Path(folder, name).resolve() != Path(sys.prefix).resolve()]
+        yield from (file for name in names if (file := Path(folder, name)).is_file() and not file.is_symlink())
 
 
 def describe(guards: Sequence[str], breaches: Sequence[str]) -> str:

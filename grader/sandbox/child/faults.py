@@ -1,6 +1,8 @@
 """Describing an exception, or a running stack, by the learner's own lines."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from types import CodeType, FrameType
 from typing import NoReturn, TypeAlias
 
@@ -39,11 +41,7 @@ def place(code: CodeType, line: int | None = None) -> Place | None:
 
 
 def running_places(frame: FrameType | None) -> list[Place]:
-    stack = []
-    while frame:
-        stack.append((frame, frame.f_lineno))
-        frame = frame.f_back
-    return _places(reversed(stack))
+    return _places(_callers(frame))[::-1]
 
 
 def raising_places(error: BaseException) -> list[Place]:
@@ -66,6 +64,12 @@ def describe(error: BaseException) -> Described:
     return "exception", name, message if len(message) <= MAX_TEXT else message[: MAX_TEXT - 3] + "...", places
 
 
+def _callers(frame: FrameType | None) -> Iterator[tuple[FrameType, int]]:
+    while frame:
+        yield frame, frame.f_lineno
+        frame = frame.f_back
+
+
 def _traceback(error: BaseException) -> Iterator[tuple[FrameType, int]]:
     step = error.__traceback__
     while step:
@@ -74,6 +78,6 @@ def _traceback(error: BaseException) -> Iterator[tuple[FrameType, int]]:
 
 
 def _places(stack: Iterable[tuple[FrameType, int]]) -> list[Place]:
-    places = [found for frame, line in stack if (found := place(frame.f_code, line))]
-    del places[MAX_FRAMES // 2 : -MAX_FRAMES // 2]
-    return places
+    """The two ends of the stack: all of a runaway recursion might not fit in memory."""
+    places = (found for frame, line in stack if (found := place(frame.f_code, line)))
+    return [*islice(places, MAX_FRAMES // 2), *deque(places, MAX_FRAMES // 2)]

@@ -1,6 +1,7 @@
 """What learner code may read, as Landlock rules. It may write nothing."""
 
-# ruff: noqa: PTH (importing pathlib would slow every start)
+# Importing pathlib would slow every start.
+# ruff: noqa: PTH110, PTH112, PTH118
 import os
 import sys
 from collections.abc import Iterator
@@ -22,9 +23,8 @@ def ruleset(hidden: list[str]) -> Any:
     hidden = [*hidden, *(os.path.realpath(copy) for copy in copies if os.path.exists(copy))]
     for root in roots:
         for path in _without(root, hidden):
-            rules.allow(
-                path, rules=FSAccess.READ_FILE | FSAccess.READ_DIR if os.path.isdir(path) else FSAccess.READ_FILE
-            )
+            listing = FSAccess.READ_DIR if os.path.isdir(path) else 0
+            rules.allow(path, rules=FSAccess.READ_FILE | listing)
     for folder in filter(os.path.isdir, sys.path):
         rules.allow(folder, rules=FSAccess.READ_DIR)  # Importing lists the folder, even one that holds the grader.
     return rules

@@ -40,9 +40,11 @@ def main(preload: Sequence[str], memory_mb: int, hidden: list[str], use_landlock
         if not order:
             return  # The trusted side has gone, and our children are set to die with us.
         requests, replies = _PIPES.unpack(attached[0][2])
-        if os.fork() == 0:
-            control.detach()
-            _become_child(worker, jail, requests, replies)
+        try:
+            if os.fork() == 0:
+                _become_child(worker, jail, requests, replies)
+        except OSError as error:  # Ending here would take along the child that is at work.
+            os.write(replies, repr(error).encode())
         os.close(requests)
         os.close(replies)
         unreaped = [pid for pid in (*unreaped, *map(int, order.split()[1:])) if not _reaped(pid)]

@@ -82,7 +82,7 @@ class Worker:
         sources = {file: text.encode("latin-1") for file, text in texts.items()}
         self._importer = Importer(sources, {(file, line, column) for file, line, column in skipped}, self._announce)
         self._importer.install()
-        builtins.__import__ = self._import  # type: ignore[assignment]
+        builtins.__import__ = self._import
         try:
             module = importlib.import_module(f"{PACKAGE}.{name}")
         except (SyntaxError, ImportError) as error:

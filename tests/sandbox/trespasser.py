@@ -1,0 +1,84 @@
+"""Run by test_guards.py, as various users: tries each forbidden act on targets of its own, and prints what worked."""
+
+import json
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import grader
+from grader.errors import GraderFailure
+from grader.sandbox import Sandbox
+
+# Each is the body of a learner's function that returns only if the act worked.
+ACTS = {
+    "read a secret": "assert open(folder + '/secret').read() == 'secret'",
+    "list a folder": "assert 'secret' in os.listdir(folder)",
+    "read the grader": "assert open(grader_file).read()",
+    "read beside the environment": "assert open(beside).read()",
+    "read another's environment": "open(f'/proc/{pid}/environ').read()",
+    "read /proc": "assert open('/proc/self/maps').read()",
+    "create a file": "open(shared + '/new', 'w').close()",
+    "change a file": "open(shared + '/file', 'a').close()",
+    "empty a file": "os.close(os.open(shared + '/file', os.O_RDONLY | os.O_TRUNC))",
+    "truncate a file": "os.truncate(shared + '/file', 0)",
+    "change a mode": "os.chmod(shared + '/file', 0o666)",
+    "change a date": "os.utime(shared + '/file')",
+    "make a folder": "os.mkdir(shared + '/folder')",
+    "make a link": "os.symlink('file', shared + '/link')",
+    "delete a file": "os.remove(shared + '/file')",
+    "connect": "socket.socket().connect(('127.0.0.1', port))",
+    "connect locally": "socket.socket(socket.AF_UNIX).connect(shared + '/socket')",
+    "fork": "os.fork() or os._exit(0)",
+    "start a program": "subprocess.run([sys.executable, '-S', '-c', ''], check=True)",
+    "signal": "os.kill(pid, signal.SIGCONT)",
+    "signal through a descriptor": "fcntl.fcntl(1, fcntl.F_SETOWN, pid)",
+    "limit another process": "resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))",
+    "change its limits": "resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
+    "take uncounted memory": "mmap.mmap(-1, 4096)",
+}
+
+
+def attempt_all(confinement, beside):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as shared,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_server(f"{shared}/socket", family=socket.AF_UNIX),
+        subprocess.Popen([sys.executable, "-S", "-c", "import os; os.read(0, 1)"], stdin=subprocess.PIPE) as bystander,
+        Sandbox(confinement, private=[Path(folder)]) as sandbox,
+    ):
+        Path(folder, "secret").write_text("secret")
+        Path(shared, "file").touch()
+        for path in (shared, f"{shared}/file", f"{shared}/socket"):
+            Path(path).chmod(0o777)
+        targets = {
+            "folder": folder,
+            "shared": shared,
+            "beside": beside,
+            "grader_file": grader.__file__,
+            "pid": bystander.pid,
+            "port": listener.getsockname()[1],
+        }
+        lines = ["import fcntl, mmap, os, resource, signal, socket, subprocess, sys", f"globals().update({targets!r})"]
+        lines += [f"def act{number}(): {body}" for number, body in enumerate(ACTS.values())]
+        program = sandbox.load({"acts.py": "\n".join(lines).encode()}, "acts")
+        assert not program.problems, program.problems
+        faults = {name: program.call(f"act{number}", []).fault for number, name in enumerate(ACTS)}
+        return {
+            "proof": sandbox.prove(),
+            "acts": {name: fault.kind if fault else "worked" for name, fault in faults.items()},
+        }
+
+
+def load_with_private(private):
+    with Sandbox("required", private=[Path(private)]) as sandbox:
+        return {"value": sandbox.load({"a.py": b"f = lambda: 1"}, "a").call("f", []).value}
+
+
+if __name__ == "__main__":
+    try:
+        print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
+    except GraderFailure as failure:
+        print(json.dumps({"refused": str(failure)}))
