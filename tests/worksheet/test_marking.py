@@ -105,6 +105,18 @@ def test_a_slip_does_not_hide_a_mistake_in_the_errors():
     assert not check_named(report, FIRST_ERRORS[2]).mistakes
 
 
+@pytest.mark.parametrize(
+    ("mistake", "x", "y"),
+    [
+        ("missing-bias", (1, 2, 6, 7, 9), (1, 3, 7, 12, 13)),  # w becomes 1, so the predictions look rounded.
+        ("update-per-point", (3, 4, 5, 6, 8), (5, 2, 13, 19, 19)),  # The second step is nearly a climb.
+    ],
+)
+def test_a_coincidence_of_the_points_does_not_change_the_name(mistake, x, y):
+    points = Points(x, y, 0, 0, 0.01)
+    assert named(mark(work(points, dict(MISTAKES)[mistake]), points)) == {mistake}
+
+
 def test_a_chance_match_on_one_cell_is_not_named():
     like_a_skipped_point = work(EXAMPLE, slips={"iteration 1: dw": 0.8})
     assert not named(mark(like_a_skipped_point, EXAMPLE))

@@ -24,6 +24,7 @@ Observed = list[tuple[float, float] | None]  # For each cell that is evidence, i
 
 # A slip of the pen lands near the right value, where some mistake or other may match it by chance.
 _BEYOND_CHANCE = 0.2
+_FAR_FETCHED = {MISPLACED_PARENTHESES.id, *(each.id for each in CATALOGUE.values() if each.rare)}
 _PATH_SLACK = 2 * TOLERANCE  # Rounding adds up along the path.
 
 
@@ -53,7 +54,6 @@ class _Stage:
     cells: Callable[[Iteration], list[Cell]]
     work: Callable[[Method, Iteration, Points], Numbers]
     forms: list[Change]
-    magnifies: float = SIZE  # By how much a mistake here can magnify the rounding of earlier cells.
 
 
 _STAGES = (
@@ -79,7 +79,6 @@ _STAGES = (
             _carried(each.start), _carried(each.gradients), points.learning_rate
         ),
         _forms("update", "descend"),
-        magnifies=100,
     ),
 )
 _LOOP_FORMS = _forms("step", "path", "history")
@@ -110,7 +109,7 @@ def diagnose(explanations: set[Explanation]) -> Diagnosis:
     if any(ASCENT.id in each for each in explanations):  # Subtracting the size of a negative gradient is climbing too.
         explanations = {each for each in explanations if ABSOLUTE_ERROR.id not in each}
     if len(explanations) > 2:
-        explanations = {each for each in explanations if MISPLACED_PARENTHESES.id not in each}
+        explanations = {each for each in explanations if each.isdisjoint(_FAR_FETCHED)} or explanations
     return Diagnosis.of(explanations)
 
 
@@ -174,7 +173,8 @@ class _Inquiry:
     def _evidence(self, cell: Cell) -> tuple[float, float] | None:
         if cell.written is None or not (cell.is_slip or cell.follows):
             return None
-        return cell.written, cell.due.radius * self._stage.magnifies
+        # A mistake magnifies earlier rounding: a sum by the number of points, a missing rate to a gradient's own.
+        return cell.written, cell.due.radius and cell.due.radius * SIZE + TOLERANCE
 
     @cached_property
     def _recogniser(self) -> Recogniser[Iteration]:
