@@ -92,6 +92,8 @@ class Decoder:
                     outcome.return_line = self._frame(item).line
                 case "called":
                     outcome.called = tuple((f.file, f.function) for f in map(self._frame, _list(item, MAX_NAMES)))
+                case "returned_none":
+                    outcome.returned_none = tuple(map(_text, _list(item, MAX_NAMES)))
                 case "problems":
                     answer.problems.extend(map(self._fault, _list(item, MAX_PROBLEMS)))
                 case "functions":

@@ -56,8 +56,9 @@ class Outcome:
     fault: Fault | None = None
     changed: tuple[int, ...] = ()  # The positions of the arguments that the call mutated.
     printed: bool = False
-    return_line: int | None = None  # This and `called` are filled in only for a traced call.
-    called: tuple[tuple[str, str], ...] = ()
+    return_line: int | None = None  # This and the rest are filled in only for a traced call.
+    called: tuple[tuple[str, str], ...] = ()  # The file and name of each of the learner's functions entered.
+    returned_none: tuple[str, ...] = ()  # Those of them, other than the one called, that returned None.
 
 
 def plain_words(kind: FaultKind, limits: Limits) -> str:

@@ -165,6 +165,21 @@ def test_a_trace_gives_the_return_line_and_the_functions_entered(load):
     assert program.call("f", [2]).called == ()
 
 
+def test_a_trace_names_the_helpers_that_forgot_to_return(load):
+    program = load("""
+        class Line:
+            def __init__(self): pass
+        def forgets(): 1 + 1
+        def generates(): yield 1
+        def raises(): raise ValueError
+        def f():
+            Line(), forgets(), list(generates()), (lambda: None)()
+            raises()
+    """)
+    outcome = program.call("f", [], trace=True)
+    assert (outcome.returned_none, outcome.return_line) == (("forgets",), None)
+
+
 def test_every_kind_of_print_is_kept_in_order(load_anywhere):
     program = load_anywhere("""
         import io, os, sys, warnings

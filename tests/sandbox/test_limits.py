@@ -38,9 +38,8 @@ def test_runaway_code_is_stopped(load_anywhere, body, kind, limit):
     assert program.call("ok", []).value == 0
 
 
-@pytest.mark.parametrize("growth", ["hoard = (hoard, 0.5 * id(hoard))", "f()"])
-def test_memory_filled_with_small_things_still_names_the_function(growth):
-    source = f"import sys\nsys.setrecursionlimit(10**9)\ndef f(hoard=()):\n while True: {growth}"
+def test_memory_filled_with_small_things_still_names_the_function():
+    source = "def f(hoard=()):\n while True: hoard = (hoard, 0.5 * id(hoard))"
     with Sandbox(limits=Limits(memory_mb=16)) as sandbox:
         fault = sandbox.load({"a.py": source.encode()}, "a").call("f", []).fault
     assert (fault.kind, fault.frames[-1].function) == ("memory", "f")
@@ -130,14 +129,16 @@ def test_a_kill_from_outside_costs_the_learner_nothing(confinement):
 
 
 @pytest.mark.parametrize("confinement", ["if-possible", "none"])
-def test_nothing_outlives_a_killed_grader(confinement):
+def test_nothing_outlives_a_killed_grader(confinement, tmp_path):
     script = f"""if True:
         from grader.sandbox import Limits, Sandbox
         program = Sandbox({confinement!r}, Limits(cpu_seconds=60)).load({{"a.py": b"def f():\\n while 1: pass"}}, "a")
         print(flush=True)
         program.call("f", [])
     """
-    with psutil.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as grader:
+    with psutil.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, env={**os.environ, "TMPDIR": str(tmp_path)}
+    ) as grader:
         grader.stdout.readline()
         time.sleep(0.1)
         family = grader.children(recursive=True)

@@ -24,6 +24,7 @@ FIELDS = {
     "printed": True,
     "return_line": FRAME,
     "called": [FRAME],
+    "returned_none": ["g"],
     "problems": [FAULT, ["exit", "", "", []]],
     "functions": [["f", ["x"], FRAME], ["g", [], None]],
 }

@@ -1,5 +1,6 @@
 """Looking at the learner's functions: how they are defined, and what happens in a call."""
 
+import dis
 import inspect
 import sys
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from typing import Any
 
 from .faults import Place, place
 from .wire import MAX_NAMES, MAX_TEXT
+
+_RETURNS = ("RETURN_VALUE", "RETURN_CONST")
 
 
 def definitions(module: ModuleType, libraries: list[str]) -> list[tuple[str, list[str], Place | None]]:
@@ -61,18 +64,29 @@ class Trace:
     def __init__(self, function: Callable[..., object]) -> None:
         self._code = _code(function)
         self._entered: dict[CodeType, None] = {}
+        self._returned_none: dict[CodeType, None] = {}
         self._return_line: int | None = None
 
-    def __call__(self, frame: FrameType, event: str, _: object) -> None:
+    def __call__(self, frame: FrameType, event: str, result: object) -> None:
         if event == "call":
             self._entered[frame.f_code] = None
         elif event == "return" and frame.f_code is self._code:
             self._return_line = frame.f_lineno
+        # An exception on its way out is also reported as a return of None.
+        elif event == "return" and result is None and dis.opname[frame.f_code.co_code[frame.f_lasti]] in _RETURNS:
+            self._returned_none[frame.f_code] = None
 
     def fields(self, returned: bool) -> dict[str, object]:
         places = [found for code in self._entered if (found := place(code)) and code.co_name.isidentifier()]
         called = {(file, function): (file, line, function) for file, line, function in places}
         fields: dict[str, object] = {"called": list(called.values())[:MAX_NAMES]}
+        fields["returned_none"] = [code.co_name for code in self._returned_none if _should_return(code)][:MAX_NAMES]
         if returned and self._code and self._return_line and (where := place(self._code, self._return_line)):
             fields["return_line"] = where
         return fields
+
+
+def _should_return(code: CodeType) -> bool:
+    """Is it a function of the learner's, and not a generator, a special method, or a class or module body?"""
+    kind = code.co_flags & (inspect.CO_OPTIMIZED | inspect.CO_GENERATOR)
+    return bool(place(code)) and kind == inspect.CO_OPTIMIZED and not code.co_name.startswith(("<", "__"))
