@@ -119,7 +119,7 @@ class Search:
             raise Unreadable(reasons[0] if reasons else f"missing: none of the assignment's files is there; {held}")
         for missing in () if is_clone else (name for name in self._wanted if name not in candidates):
             stem, _, extension = missing.rpartition(".")
-            near = re.compile(rf"(?<![a-z]){re.escape(stem)}(?!\d).*\.({extension}|ipynb)$", re.IGNORECASE)
+            near = re.compile(rf"(?<![a-z])(?<!test_){re.escape(stem)}(?!\d).*\.({extension}|ipynb)$", re.IGNORECASE)
             if misnamed := [
                 each.name for each in found if near.search(each.name) and self._name(each) not in self._wanted
             ]:

@@ -19,7 +19,7 @@ from grader.submission import Submission
 from grader.text import printable
 
 MAX_DOWNLOAD_ENTRIES = 200_000
-MAX_WRAPPERS = 3
+MAX_WRAPPERS = 4
 
 _PAPERWORK = (".csv", ".tsv", ".xls", ".xlsx", ".json", ".md", ".html", ".toml", ".yml", ".yaml", ".log")
 _PACKAGING = re.compile(rf"(?:{COPY_MARK})?(?:\.zip|\.git)?$", re.IGNORECASE)
@@ -46,7 +46,7 @@ class _Work:
 
     @property
     def label(self) -> str:
-        return printable(self.entries[-1].name)
+        return printable(self.entries[0].name)
 
 
 def collect(source: Path, directory: Directory, wanted: Sequence[str], assignment: str = "") -> Iterator[Handin]:
@@ -89,24 +89,26 @@ def _survey(source: Path, directory: Directory, wanted: tuple[str, ...], name: s
             top = stack.enter_context(open_zip(path.name, io.FileIO(source), MAX_DOWNLOAD_ENTRIES))
         except Unreadable as error:
             raise UnusableInput(f"{error}. Give a folder of submissions, or the zip from your LMS.") from error
-    works: list[_Work] = []
-    for _ in range(MAX_WRAPPERS + 1):
+    beside: list[_Work] = []
+    for _ in range(MAX_WRAPPERS):
         entries = without_litter(top.children())
-        works = _sorted_out(entries, directory, name)
-        if any(work.is_download or isinstance(work.owner, Student) for work in works):
-            break
-        if any(each.name.lower() == "exercises" or answer_name(each.name, wanted) in wanted for each in entries):
-            return _sorted_out([holder], directory, name)  # One student's own folder.
         holders = [each for each in entries if each.kind == "folder" or is_zip(each)]
-        if len(holders) != 1:
-            break
+        works = _sorted_out(entries, directory, name)
+        if any(isinstance(work.owner, Student) for work in works):
+            return works + beside
+        has_answers = not holders and any(answer_name(each.name, wanted) in wanted for each in entries)
+        if has_answers or any(each.name.lower() == "exercises" for each in holders):  # One student's own work.
+            return _sorted_out([holder], directory, name) + beside
+        if len(holders) != 1 or "_assignsubmission_" in holders[0].name:
+            return works + beside
         top = holder = holders[0]
         if isinstance(top, OnDisk) and is_zip(top):
             with suppress(Unreadable):  # Then it is reported as work that is nobody's.
                 top = stack.enter_context(open_zip(top.name, io.FileIO(top.path), MAX_DOWNLOAD_ENTRIES))
         if not (top.kind == "folder" and without_litter(top.children())):
-            break
-    return works
+            return works + beside
+        beside += [work for work in works if work.entries != holders]
+    return _sorted_out(without_litter(top.children()), directory, name) + beside
 
 
 def _sorted_out(entries: list[Entry], directory: Directory, assignment: str) -> list[_Work]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from grader.classroom.lms.table import Row, Table, heading_key, read_table
@@ -17,6 +18,7 @@ _SPELLINGS = {
     "sis": "sis user id, sis id, student id, sid, id number, org defined id, student number, student no, "
     "student id number, student identifier, matriculation number, registration number, roll number, roll no, "
     "id-nummer, matrikelnummer, numéro d'identification, número de id, numéro étudiant, studentnummer",
+    "canvas": "canvas id, canvas user id",
     "login": "sis login id, username, login, login id, netid, user id, anmeldename, nom d'utilisateur, "
     "nombre de usuario, gebruikersnaam",
     "git": "github username, github user, github login, github, git user, git username, git, gitlab username, gitlab",
@@ -45,9 +47,9 @@ class Columns:
     table: Table
     places: dict[str, int]
 
-    @property
+    @cached_property
     def is_canvas(self) -> bool:
-        return "canvas" in self.places
+        return "canvas" in self.places and heading_key(self.table.header[self.places["canvas"]]) == "id"
 
     def cell(self, row: Row, field: str) -> str:
         return row[self.places[field]] if field in self.places else ""
@@ -72,9 +74,12 @@ class Columns:
 
     def _is_student(self, row: Row) -> bool:
         if self.is_canvas:
-            # Points Possible and Manual Posting have no ID. A real student of that name would have an SIS id.
-            is_test = heading_key(self.name(row)) in ("studenttest", "teststudent") and not self.cell(row, "sis")
-            return not is_test and any(self.cell(row, kind) for kind in KINDS)
+            # The Test Student comes last and has no SIS id. In any language, its login is a long hexadecimal number.
+            is_test = heading_key(self.name(row)) in ("studenttest", "teststudent")
+            is_test = is_test or re.fullmatch("[0-9a-f]{40}", self.cell(row, "login")) is not None
+            if is_test and (row is self.table.rows[-1] or not self.cell(row, "sis")):
+                return False
+            return any(self.cell(row, kind) for kind in KINDS)  # Points Possible and Manual Posting have none.
         roles = [heading_key(role) for role in re.split("[,;]", self.cell(row, "role"))]
         is_preview = self.cell(row, "login").endswith("_previewuser")  # Blackboard's test student.
         return not is_preview and not all(map(_STAFF.fullmatch, roles))

@@ -1,0 +1,83 @@
+"""One small class, as each platform exports it. The people are invented."""
+
+import io
+import zipfile
+
+PLAIN = "id,name,email\n0042,Zoë Müller,zoe@uni.edu\n0043,Ann Lee,ann@uni.edu\n1042,Ann Lee,lee@uni.edu\n"
+CANVAS = """\
+Student,ID,SIS User ID,SIS Login ID,Section,Quiz 1 (7),HW 1 (123),Current Score,Final Score
+,,,,,,Manual Posting,,
+    Points Possible,,,,,5.00,20.00,(read only),(read only)
+"Müller, Zoë",1042,0042,zoe,A,4.50,,90.00,18.00
+"Lee, Ann",1043,0043,ann-lee,A,EX,,,0.00
+"Lee, Ann",1044,1042,lee,B,3.00,,60.00,12.00
+"Student, Test",1099,,0a1b2c,A,,,,0.00
+"""
+MOODLE_PARTICIPANTS = """\
+"First name","Last name","ID number","Email address",Groups
+Zoë,Müller,0042,zoe@uni.edu,
+Ann,Lee,0043,ann@uni.edu,A
+Ann,Lee,1042,lee@uni.edu,B
+"""
+MOODLE_WORKSHEET = """\
+Identifier,"Full name","Email address",Status,Grade,"Maximum Grade","Grade can be changed",\
+"Last modified (submission)","Last modified (grade)","Feedback comments"
+"Participant 4711","Zoë Müller",zoe@uni.edu,Submitted,,20.00,Yes,"Friday, 1 January 2027, 9:00",-,"One line.
+Another, with ""quotes""."
+"Participant 4712","Ann Lee",ann@uni.edu,Submitted,,20.00,Yes,-,-,
+"Participant 4713","Ann Lee",lee@uni.edu,"No submission",,20.00,Yes,-,-,
+"""
+MOODLE_GRADES = """\
+"First name",Surname,"ID number",Institution,"Email address","Assignment: HW 1 (Real)","Course total (Real)"
+Zoë,Müller,0042,,zoe@uni.edu,-,4.50
+Ann,Lee,0043,,ann@uni.edu,-,-
+Ann,Lee,1042,,lee@uni.edu,-,3.00
+"""
+BRIGHTSPACE = """\
+OrgDefinedId,Username,Last Name,First Name,HW 1 Points Grade <Numeric MaxPoints:20 Weight:5>,End-of-Line Indicator
+#0042,#zoe,Müller,Zoë,,#
+#0043,#ann-lee,Lee,Ann,,#
+#1042,#lee,Lee,Ann,,#
+"""
+BLACKBOARD = """\
+"Last Name"\t"First Name"\t"Username"\t"Student ID"\t"Total [Total Pts: up to 25 Score] |1"\t\
+"HW 1 [Total Pts: 20 Score] |5501"
+"Müller"\t"Zoë"\t"zoe"\t"0042"\t"4.50"\t"Needs Grading"
+"Lee"\t"Ann"\t"ann-lee"\t"0043"\t""\t""
+"Lee"\t"Ann"\t"lee"\t"1042"\t"3.00"\t""
+"""
+GRADESCOPE = """\
+Name,SID,Email,Role
+Zoë Müller,0042,zoe@uni.edu,Student
+Prof Oak,,oak@uni.edu,Instructor
+Ann Lee,0043,ann@uni.edu,Student
+Tim Aide,77,tim@uni.edu,TA
+Ann Lee,1042,lee@uni.edu,Student
+"""
+CLASSROOM50 = """\
+username,first_name,last_name,email,section,github_id,role
+zoe-m,Zoë,Müller,zoe@uni.edu,A,901,student
+oak,Prof,Oak,oak@uni.edu,,902,teacher
+ann-lee,Ann,Lee,ann@uni.edu,A,903,student
+lee,Ann,Lee,lee@uni.edu,B,904,
+"""
+
+
+def saved(folder, text, encoding="utf-8", name="table.csv"):
+    (folder / name).write_bytes(text.encode(encoding))
+    return folder / name
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def written(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
