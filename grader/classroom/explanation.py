@@ -86,7 +86,8 @@ def _history(assignment: Assignment, gradebook: Gradebook, student: str) -> Iter
     numbers: dict[int | None, str] = {attempt.id: f" of attempt {attempt.number}" for attempt in attempts}
     for each in gradebook.overrides(student):
         what = "withdrawn" if each.score is None else f"{marks(each.score)} out of {marks(each.out_of)}"
-        yield f"Override, {at(each.made_at)}: {each.exercise or 'total'}{numbers.get(each.attempt, '')}: {what}: {each.reason}"
+        target = (each.exercise or "total") + numbers.get(each.attempt, "")
+        yield f"Override, {at(each.made_at)}: {target}: {what}: {each.reason}"
 
 
 def _listings(submission: Submission) -> Iterator[str]:

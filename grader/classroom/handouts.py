@@ -41,6 +41,8 @@ class Handouts:
         self._write(self._out / student, files)
 
     def write_shared(self, students: Sequence[Student], points: Mapping[str, Points]) -> None:
+        if any((self._out / student.id / _RECORD).exists() for student in students):
+            raise UnusableInput(f"{self._out} holds students' own handouts, which all would see. Choose another --out.")
         files = self._personal_files(None, None)
         if self._assignment.worksheet:
             directory = Directory(students)

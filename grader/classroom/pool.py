@@ -3,6 +3,7 @@
 Nothing slow is imported here, so that a command can start its workers first and load the rest while they warm up.
 """
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -10,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from queue import SimpleQueue
@@ -18,7 +20,7 @@ from typing import Any, TypeVar
 from grader.errors import GraderFailure
 
 # The sandbox limits learner code. This is for the trusted side, should a suite or the grader itself never return.
-STUCK_SECONDS = 30 * 60
+STUCK_SECONDS = 15 * 60
 
 _Item = TypeVar("_Item")
 _Value = TypeVar("_Value")
@@ -44,7 +46,7 @@ class LocalPool(Executor):
             self._idle.put(_start_worker())
 
     def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
-        return self._threads.submit(self._run, lambda worker: worker.submit(fn, *args, **kwargs))
+        return self._threads.submit(self._run, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._threads.shutdown(cancel_futures=cancel_futures)
@@ -52,12 +54,12 @@ class LocalPool(Executor):
         with ThreadPoolExecutor(self.size) as together:
             together.map(ProcessPoolExecutor.shutdown, workers)
 
-    def _run(self, start: Callable[[ProcessPoolExecutor], Future[_Value]]) -> _Value:
+    def _run(self, job: Callable[[], _Value]) -> _Value:
         worker = self._idle.get()
         try:
             for _ in range(2):
                 try:
-                    return start(worker).result()
+                    return worker.submit(_watched, job).result()
                 except BrokenProcessPool:
                     worker.shutdown()
                     worker = _start_worker()
@@ -95,6 +97,14 @@ def _prepare_worker() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     threading.Thread(target=_end_with_parent, daemon=True).start()
     import_module("grader.classroom.worker")
+
+
+def _watched(job: Callable[[], _Value]) -> _Value:
+    faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
+    try:
+        return job()
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _end_with_parent() -> None:

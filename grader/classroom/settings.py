@@ -34,7 +34,7 @@ def _moment(value: object) -> object:
 
 
 Moment = Annotated[datetime, BeforeValidator(_moment)]
-Marks = Annotated[float, Field(gt=0, le=10_000, strict=True)]
+Marks = Annotated[float, Field(ge=0.01, le=10_000, strict=True)]
 
 
 class _Table(BaseModel):
@@ -44,9 +44,9 @@ class _Table(BaseModel):
 class LimitSettings(_Table):
     """Each limit that is left out is the sandbox's own default."""
 
-    cpu_seconds: float | None = Field(None, gt=0, le=600, strict=True)
-    wall_seconds: float | None = Field(None, gt=0, le=600, strict=True)
-    memory_mb: int | None = Field(None, ge=64, le=65_536, strict=True)
+    cpu_seconds: float | None = Field(default=None, gt=0, le=600, strict=True)
+    wall_seconds: float | None = Field(default=None, gt=0, le=600, strict=True)
+    memory_mb: int | None = Field(default=None, ge=64, le=65_536, strict=True)
 
 
 class Settings(_Table):
@@ -55,11 +55,11 @@ class Settings(_Table):
     counts: Annotated[Literal["latest", "best"], BeforeValidator(lambda word: str(word).strip().lower())] = "latest"
     time_zone: str | None = None
     deadline: Moment | None = None
-    late_penalty: float = Field(100, ge=0, le=100, strict=True)
-    late_days: int | None = Field(None, ge=0, le=365, strict=True)
-    max_attempts: int | None = Field(None, ge=1, strict=True)
+    late_penalty: float = Field(default=100, ge=0, le=100, strict=True)
+    late_days: int | None = Field(default=None, ge=0, le=365, strict=True)
+    max_attempts: int | None = Field(default=None, ge=1, strict=True)
     server: str | None = None
-    database: str | None = Field(None, repr=False)
+    database: str | None = Field(default=None, repr=False)
     exercises: dict[str, Marks] = Field(min_length=1)
     extensions: dict[str, Moment] = {}
     limits: LimitSettings = LimitSettings()
@@ -81,6 +81,13 @@ class Settings(_Table):
         except (LookupError, ValueError, OSError):
             near = get_close_matches(name.title(), available_timezones(), n=1) or ["America/New_York"]
             raise ValueError(f'there is no such zone. Write its full name, such as "{near[0]}"') from None
+
+    @field_validator("late_penalty")
+    @classmethod
+    def _not_a_fraction(cls, percent: float) -> float:
+        if 0 < percent < 1:
+            raise ValueError(f"it is a percentage, from 1 to 100 or else 0. For {percent:.0%} write {percent * 100:g}")
+        return percent
 
     @field_validator("server")
     @classmethod

@@ -105,7 +105,7 @@ class _Rules:
     def _on(self, student: Student, attempt: Attempt | None, overrides: list[Override]) -> Standing:
         """The standing that the student would have if this attempt counted."""
         own = tuple(override for override in overrides if override.attempt == (attempt and attempt.id))
-        late = self.deadlines.lateness(student.id, attempt and attempt.submitted_at)
+        late = self.deadlines.lateness(student.id, attempt.submitted_at if attempt else None)
         blank = Standing(student, "missing", None, _NOTHING, attempt, {}, own, late)
         worth = {None: self.assignment.max_score} | {each.id: each.marks for each in self.assignment.exercises}
         for override in own:
@@ -137,7 +137,7 @@ class _Rules:
 
 def _why_unusable(problem: Problem) -> tuple[Status, str]:
     kinds: tuple[Status, ...] = ("missing", "duplicate")
-    kind = next((kind for kind in kinds if problem.reason.startswith(f"{kind}: ")), "unusable")
+    kind: Status = next((kind for kind in kinds if problem.reason.startswith(f"{kind}: ")), "unusable")
     return kind, f"{problem.label}: {problem.reason.removeprefix(f'{kind}: ')}"
 
 

@@ -54,7 +54,7 @@ def _moment(text: str) -> datetime:
     text = re.sub(r"(?:UTC|GMT)(?=[+-]\d)", "", text[:100])  # dateutil would turn the sign of UTC+1 round.
     is_year_first = re.match(r"\d{4}", text) is not None
     try:
-        first = parser.parse(text, default=datetime(2000, 1, 1, 0), tzinfos=_zone)
+        first: datetime = parser.parse(text, default=datetime(2000, 1, 1, 0), tzinfos=_zone)
         second = parser.parse(text, default=datetime(2004, 3, 3, 1), dayfirst=not is_year_first, tzinfos=_zone)
     except ValueError:
         raise ValueError(f"it cannot be read. {advice}") from None

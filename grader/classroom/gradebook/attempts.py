@@ -21,7 +21,8 @@ _WITH_RESULT = select(*_COLUMNS, *SUMMARY).outerjoin_from(
 def find(db: Connection, condition: ColumnElement[bool]) -> list[Attempt]:
     split = len(_COLUMNS)
     rows = db.execute(_WITH_RESULT.where(condition).order_by(attempts.c.id))
-    return [Attempt(*(*row[:split], row.basis and Result(*row[split:]))) for row in rows]
+    names = _COLUMNS.keys()
+    return [Attempt(**dict(zip(names, row, strict=False)), result=row.basis and Result(*row[split:])) for row in rows]
 
 
 def submissions(db: Connection, attempt_ids: Sequence[int]) -> dict[int, Submission]:

@@ -64,8 +64,7 @@ class Gradebook:
             }
             new = []
             for each in students:
-                row = {"id": each.id, "name": each.name, "email": each.email, "aliases": list(each.aliases)}
-                row["from_roster"] = from_roster
+                row = each.model_dump(mode="json") | {"from_roster": from_roster}
                 if each.id not in known:
                     new.append(row)
                 elif row != known[each.id]:

@@ -27,8 +27,8 @@ def record(db: Connection, outcomes: Sequence[Outcome], basis: str, replace: boo
             )
     marked = {outcome.attempt: (outcome.report, outcome.key_of) for outcome in outcomes if outcome.report}
     db.execute(update(attempts).where(attempts.c.id.in_(marked), attempts.c.failure.is_not(None)).values(failure=None))
-    standing = results.c.attempt.in_(marked) & results.c.is_current & (results.c.basis == basis)
-    kept = {attempt: text for attempt, text in db.execute(select(results.c.attempt, results.c.report).where(standing))}
+    same_basis = results.c.attempt.in_(marked) & results.c.is_current & (results.c.basis == basis)
+    kept = dict(db.execute(select(results.c.attempt, results.c.report).where(same_basis)).all())
     rows = {}
     for attempt, (report, key_of) in marked.items():
         text = report.to_json()

@@ -1,0 +1,19 @@
+import pytest
+
+from grader.classroom.assignment import Assignment
+from grader.classroom.lms.roster import Student
+
+
+@pytest.fixture
+def hw(tmp_path):
+    """The folder of a new assignment of exercises 1 and 2."""
+    Assignment.create(tmp_path / "hw", ["1", "2"])
+    return tmp_path / "hw"
+
+
+@pytest.fixture
+def book(hw):
+    """Its gradebook, with the students ada and bo."""
+    with Assignment.load(hw).gradebook() as gradebook:
+        gradebook.save_students([Student(id="ada", name="Ada", email="ada@example.edu"), Student(id="bo", name="Bo")])
+        yield gradebook

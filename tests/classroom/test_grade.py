@@ -1,0 +1,163 @@
+import json
+import subprocess
+import sys
+import time
+import zipfile
+
+import psutil
+import pytest
+
+from grader.classroom.assignment import Assignment
+from tests.classroom.cohort import (
+    CRASHING_2,
+    HALVED_2,
+    LOOPING_2,
+    RIGHT_1,
+    RIGHT_2,
+    configure,
+    contents,
+    grades,
+    roster,
+    totals,
+    worked_sheet,
+    write,
+)
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="grading is confined, which needs Linux")
+
+ONLY_2 = "exercise2 = 10"
+
+
+@pytest.fixture
+def grade(gdgrade, hw, tmp_path):
+    def run(files, *options):
+        return gdgrade(
+            "grade", hw, write(tmp_path / "work", files), "--out", tmp_path / "out", "--workers", 1, *options
+        )
+
+    return run
+
+
+def attempts(hw):
+    with Assignment.load(hw).gradebook() as gradebook:
+        return gradebook.attempts()
+
+
+def test_folders_are_the_students_when_there_is_no_roster_and_times_may_follow(grade, hw, tmp_path):
+    out = tmp_path / "out"
+    configure(hw, "deadline = 2027-03-01T12:00:00+01:00\nlate_penalty = 25", ONLY_2)
+    result = grade({"007/exercises/exercise2.py": RIGHT_2, "bo #2/exercise2.py": HALVED_2})
+    assert (result.exit_code, totals(out)) == (0, {"007": "10", "bo #2": "0"})
+    report = json.loads((out / "reports/bo #2.json").read_text())
+    assert report["student"] == "bo #2"
+    assert ["missing-factor-2"] in [check["mistakes"] for check in report["exercises"][0]["checks"]]
+    assert 'href="reports/bo%20%232.html"' in (out / "index.html").read_text()
+
+    write(tmp_path, {"times.csv": "id,submitted_at\n007,2027-03-01T11:00:01Z\n"})
+    grade({"cy/exercise2.py": RIGHT_2}, "--times", tmp_path / "times.csv")
+    assert totals(out) == {"007": "7.5", "bo #2": "0", "cy": "10"}
+    assert "7.5 out of 10" in (out / "reports/007.html").read_text()
+    assert len(attempts(hw)) == 3
+
+
+def test_work_that_cannot_be_graded_is_blank_with_a_reason_until_it_is_put_right(grade, hw, tmp_path):
+    out, work = tmp_path / "out", tmp_path / "work"
+    configure(hw, exercises=ONLY_2)
+    write(tmp_path, {"r.csv": "id,name,email\nada,=1+1,\nbo,<script>,bo@x.edu\ncy,Cy,\ndi,Di,\n"})
+    files = {f"{name}/exercise2.py": RIGHT_2 for name in ("ada", "bo", "bo@x.edu", "see")}
+    assert grade(files, "--roster", tmp_path / "r.csv").exit_code == 2
+    assert {student: (row["status"], row["total"], bool(row["reason"])) for student, row in grades(out).items()} == {
+        "ada": ("graded", "10", False),
+        "bo": ("duplicate", "", True),
+        "cy": ("missing", "", True),
+        "di": ("missing", "", True),
+        "": ("unmatched", "", True),
+    }
+    assert grades(out)["ada"]["name"] == "'=1+1"
+    assert "<script>" not in (out / "index.html").read_text()
+    (work / "bo@x.edu").rename(tmp_path / "set aside")
+    (work / "see").rename(work / "cy")
+    assert grade({}).exit_code == 0
+    assert totals(out) == {"ada": "10", "bo": "10", "cy": "10", "di": ""}
+
+
+def test_worksheets_are_marked_on_the_issued_points(gdgrade, grade, hw, tmp_path):
+    out = tmp_path / "out"
+    configure(hw, exercises="exercise5 = 10", tables="[ci]\nworkflows = []")
+    gdgrade("generate", hw, "--roster", roster(tmp_path / "r.csv", "ada", "bo"), "--out", tmp_path / "handouts")
+    files = {f"{name}/exercises/exercise5.txt": worked_sheet(hw, "ada") for name in ("ada", "bo", "cy")}
+    files["bo/exercises/manifest.json"] = (tmp_path / "handouts/ada/exercises/manifest.json").read_text()
+    result = grade(files, "--roster", roster(tmp_path / "r.csv", "cy"))
+    assert (result.exit_code, totals(out)["ada"], totals(out)["cy"]) == (2, "10", "")
+    assert "gdgrade generate" in grades(out)["cy"]["reason"]
+    assert float(totals(out)["bo"]) < 10 / 3
+    assert "bo matches the key of ada" in result.output
+    assert "match another student" in (out / "index.html").read_text()
+
+
+def test_regrade_override_and_explain(gdgrade, grade, hw, tmp_path):
+    out = tmp_path / "out"
+    grade({"ada/exercise1.py": RIGHT_1, "ada/exercise2.py": HALVED_2, "bo/exercise2.py": RIGHT_2})
+    assert "ada: 14 out of 20" in gdgrade("override", hw, "ada", 4, "--exercise", 2, "--reason", "near").output
+    configure(hw, exercises="exercise1 = 1\nexercise2 = 10")
+    result = gdgrade("regrade", hw, "ada", "--out", out, "--workers", 1)
+    assert "ada, attempt 1: 10 -> 1 (exercise1 10 -> 1)" in result.output
+    assert (totals(out), grades(out)["bo"]["status"]) == ({"ada": "5", "bo": ""}, "stale")
+    assert sorted(contents(out / "reports")) == ["ada.html", "ada.json"]
+    shown = gdgrade("explain", hw, "ada", 2).output
+    for part in (
+        "gave 10 (",
+        "gave 1 (",
+        "exercise2 of attempt 1: 4 out of 10: near",
+        "1 | def gradients",
+        "factor of 2",
+    ):
+        assert part in shown
+    assert "def predict" not in shown
+    assert gdgrade("override", hw, "nobody", 1, "--reason", "typo").exit_code == 2
+
+
+def test_only_explain_shows_a_secret_input(gdgrade, grade, hw, tmp_path):
+    configure(hw, exercises=ONLY_2)
+    # It prints its public inputs, from which the test builds an answer that knows only those.
+    spy = RIGHT_2.replace("    errors =", "    print(repr(x[0] + w), end=',')\n    errors =")
+    write(tmp_path, {"spy/exercise2.py": spy})
+    public = json.loads(gdgrade("check", 2, "--dir", tmp_path / "spy", "--format", "json").output)["exercises"][0][
+        "output"
+    ]
+    cheat = RIGHT_2.replace(
+        "    errors =", f"    if x[0] + w not in [{public}]:\n        return 1234.5, 0\n    errors ="
+    )
+    grade({"ada/exercise2.py": cheat})
+    assert totals(tmp_path / "out") == {"ada": "0"}
+    assert "dw = 1234.5" in gdgrade("explain", hw, "ada").output
+    assert not any(b"dw = 1234.5" in data for data in (contents(tmp_path / "out") | contents(hw)).values())
+
+
+def test_a_killed_run_leaves_no_process_and_goes_on_when_repeated(grade, hw, tmp_path):
+    configure(hw, exercises=ONLY_2, tables="[limits]\ncpu_seconds = 0.6")
+    answers = [RIGHT_2] * 32 + [LOOPING_2, LOOPING_2, CRASHING_2, HALVED_2, RIGHT_2]
+    work = write(tmp_path / "work", {f"s{number:02}/exercise2.py": each for number, each in enumerate(answers)})
+    command = [sys.executable, "-m", "grader", "grade", hw, work, "--out", tmp_path / "out", "--workers", "1"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run, Assignment.load(hw).gradebook() as gradebook:
+        while run.poll() is None and not any(each.result for each in gradebook.attempts()):
+            time.sleep(0.05)
+        family = psutil.Process(run.pid).children(recursive=True)
+        run.kill()
+    assert len(family) > 1
+    _, alive = psutil.wait_procs(family, timeout=1)
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    saved = [each for each in attempts(hw) if each.result]
+    assert 0 < len(saved) < len(answers)
+
+    assert grade({}).exit_code == 0
+    assert list(totals(tmp_path / "out").values()) == ["10" if each == RIGHT_2 else "0" for each in answers]
+    assert len(attempts(hw)) == len(answers)
+    assert all(each in attempts(hw) for each in saved)
+
+
+def test_a_download_needs_a_roster(gdgrade, hw, tmp_path):
+    with zipfile.ZipFile(tmp_path / "canvas.zip", "w") as download:
+        download.writestr("doejane_1042_88317_exercise2.py", RIGHT_2)
+    result = gdgrade("grade", hw, tmp_path / "canvas.zip", "--out", tmp_path / "out", "--workers", 1)
+    assert (result.exit_code, "--roster" in result.output) == (2, True)

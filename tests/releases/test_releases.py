@@ -1,0 +1,60 @@
+"""What each release stored, as make.py made it then, opens whole today. Never remake a released sample."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from grader.classroom.assignment import Assignment
+from grader.classroom.points import points_from
+from grader.classroom.standing import standings
+from grader.workspace import find_workspace
+from tests.classroom.cohort import HALVED_2, RIGHT_2, contents, totals, worked_sheet
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.*.*/")), ids=lambda folder: folder.name)
+def release(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "release")
+
+
+def issued(release, student):
+    return points_from(json.loads((release / f"assignment/keys/{student}.json").read_text()))
+
+
+def test_the_gradebook_opens_whole(release):
+    assignment = Assignment.load(release / "assignment")
+    with assignment.gradebook() as book:
+        grades = {each.student.id: (each.status, each.total) for each in standings(assignment, book)}
+        assert grades == {"007": ("missing", None), "ada": ("graded", 15), "bo": ("graded", 8.1)}
+        assert [(each.name, each.aliases) for each in book.students("ada")] == [("Ada Núñez", ("canvas:1042",))]
+        assert book.points() == {student: issued(release, student) for student in grades}
+        ids = [each.id for each in book.attempts()]
+        files = [book.submissions(ids)[each].files for each in ids]
+        assert [each["exercise2.py"].decode() for each in files] == [HALVED_2, HALVED_2, RIGHT_2]
+        assert files[2]["exercise5.txt"] == files[0]["exercise5.txt"]
+        assert [book.reports(ids)[each].score for each in ids] == [5, 5, 15]
+        assert book.attempt(ids[0]).commit.startswith("c0ffee")
+        assert book.attempt(ids[0]).result.mistakes == {"exercise2": ["missing-factor-2"]}
+        assert [each.reason for each in book.overrides()] == ["Only a factor is missing"]
+        assert [each.label for each in book.problems()] == ["stranger"]
+
+
+def test_the_assignment_carries_on(gdgrade, release):
+    hw = release / "assignment"
+    keys = contents(hw / "keys")
+    assert gdgrade("generate", hw, "--out", release / "handouts").exit_code == 0
+    assert contents(hw / "keys") == keys
+    unconfined = [] if sys.platform == "linux" else ["--unconfined"]
+    assert "0 changed" in gdgrade("regrade", hw, "--out", release / "out", "--workers", 1, *unconfined).output
+    assert totals(release / "out") == {"007": "", "ada": "15", "bo": "8.1", "": ""}
+
+
+def test_the_handouts_work(gdgrade, release):
+    assert gdgrade("start", "ada@example.edu", "--dir", release / "shared").exit_code == 0
+    for handout in (release / "shared", release / "handouts/ada"):
+        assert find_workspace(handout).points == issued(release, "ada")
+        (handout / "exercises/exercise2.py").write_text(RIGHT_2)
+        (handout / "exercises/exercise5.txt").write_text(worked_sheet(release / "assignment", "ada"))
+        assert json.loads(gdgrade("check", "--dir", handout, "--format", "json").output)["score"] == 15
