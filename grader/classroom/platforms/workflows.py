@@ -26,10 +26,14 @@ def handout_files(assignment: "Assignment") -> dict[str, bytes]:
     url = _pinned_url(settings.source)
     files = {} if url else {_BUNDLED_WHEEL: build_wheel()}
     for platform in settings.workflows:
-        text = (_TEMPLATES / f"{platform}.yml").read_text(encoding="utf-8")
-        text = text.replace("@SOURCE@", url or f"./{_BUNDLED_WHEEL}").replace("@VERSION@", __version__)
+        text = template(f"{platform}.yml").replace("@SOURCE@", url or f"./{_BUNDLED_WHEEL}")
         files[_WORKFLOWS[platform]] = text.encode()
     return files
+
+
+def template(name: str) -> str:
+    text = (_TEMPLATES / name).read_text(encoding="utf-8")
+    return text.replace("@VERSION@", __version__).replace("@WHEEL@", WHEEL_NAME)
 
 
 def _pinned_url(source: str) -> str | None:

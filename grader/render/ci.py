@@ -1,0 +1,43 @@
+"""What the CI formats share: the score in words, an exercise's feedback, and paths as a repository knows them."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+import click
+
+from grader.render.text import render_exercise
+from grader.report import ExerciseReport, Report
+from grader.text import printable, shortened
+
+PROVISIONAL = "This score is provisional: your instructor's grading gives the grade."
+VERDICTS = {"passed": "passed", "failed": "failed", "not_started": "not started"}
+
+_MAX_FEEDBACK = 20_000
+
+
+def score_of(result: Report | ExerciseReport) -> str:
+    return f"{result.score} / {result.max_score}"
+
+
+def name_of(exercise: ExerciseReport) -> str:
+    return one_line(f"{exercise.id}: {exercise.title}")
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def feedback(exercise: ExerciseReport) -> str:
+    """What the terminal shows, without colour."""
+    return shortened(printable(click.unstyle(render_exercise(exercise))).strip("\n"), _MAX_FEEDBACK)
+
+
+def repository_path(report: Report, file: str) -> str:
+    """A report says exercises/exercise3.py wherever that is, but a platform counts from the repository's root."""
+    if report.folder is None:
+        return file
+    folder = Path(report.folder).resolve()
+    clones = [each for each in (folder, *folder.parents) if (each / ".git").exists()]
+    jobs = [Path(os.environ[name]).resolve() for name in ("GITHUB_WORKSPACE", "CI_PROJECT_DIR") if name in os.environ]
+    root = next((each for each in clones + jobs if folder.is_relative_to(each)), None)
+    return (folder.relative_to(root) / PurePosixPath(file).name).as_posix() if root else file

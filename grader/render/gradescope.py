@@ -1,0 +1,53 @@
+"""A Report as Gradescope's results.json: one test for each exercise."""
+
+import json
+from typing import Any
+
+from grader.render.ci import PROVISIONAL, feedback, name_of, score_of
+from grader.report import ExerciseReport, Report
+
+_HIDDEN_CHECKS = {
+    "pending": PROVISIONAL,
+    "failed": "A check on hidden inputs failed, so your own `gdgrade check` may show a higher score.",
+}
+
+
+def render(report: Report) -> str:
+    lines = [f"Score: {score_of(report)}", _HIDDEN_CHECKS.get(report.hidden_checks), *(n.message for n in report.notes)]
+    tests = [_test(exercise) for exercise in report.exercises]
+    extra = {"graded": True, "student": report.student, "max_score": report.max_score}
+    return _results(report.score, "\n".join(filter(None, lines)), tests, extra)
+
+
+def render_ungraded(reason: str) -> str:
+    """Gradescope has no result without a score, so this one says that its zero is no grade."""
+    message = f"NOT GRADED: {reason}\nThis zero is not your grade, and not your fault. Please tell your instructor."
+    test = {"name": "NOT GRADED", "status": "failed", "score": 0, "max_score": 0, "output": message}
+    return _results(0, message, [test], {"graded": False})
+
+
+def _results(score: float, output: str, tests: list[dict[str, Any]], extra: dict[str, Any]) -> str:
+    fields = {
+        "score": score,
+        "output": output,
+        "output_format": "text",  # Left out, it would be HTML.
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "extra_data": extra,
+        "tests": tests,
+    }
+    return json.dumps(fields, indent=2) + "\n"
+
+
+def _test(exercise: ExerciseReport) -> dict[str, Any]:
+    return {
+        "name": name_of(exercise),
+        "status": "passed" if exercise.status == "passed" else "failed",
+        "score": exercise.score,
+        "max_score": exercise.max_score,
+        "output": feedback(exercise),
+        "output_format": "text",
+        "tags": sorted({mistake for check in exercise.checks for mistake in check.mistakes}),
+    }
