@@ -10,6 +10,7 @@ from grader.sandbox.replies import Answer, Decoder, Garbled, Importing, LastWord
 from grader.sandbox.results import Fault, FaultKind, Frame, Limits, plain_words
 
 _ROOM_FOR_FAULTS = 500_000  # An answer holds more than its value.
+_MAX_MESSAGES = 100_000  # Before one answer. They cost us more to read than a forger to write.
 _LAST_WORDS = Limits(cpu_seconds=0.2, wall_seconds=0.5)
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -30,10 +31,11 @@ class Conversation:
         self._decoder = Decoder(sources, limits)
         self._meter = Meter(child, limits)
         self._unread = b""
-        self._asked = 0
+        self._asked = self._heard = 0
 
     def ask(self, action: str, *details: object) -> Answer:
         self._asked += 1
+        self._heard = 0
         self.printed = b""
         self._child.send(_encode([self._asked, action, *details]).encode() + b"\n")
         self._meter.start(STATEMENTS_PER_LOAD if action == "load" else 1)
@@ -82,6 +84,9 @@ class Conversation:
                 if kind := meter.look():
                     raise _PassedLimit(kind)
             elif self._unread and (line := self._take_message()) is not None:
+                self._heard += 1
+                if self._heard > _MAX_MESSAGES:
+                    raise Garbled
                 return self._decoder.decode(line)
             elif (data := self._child.receive(wait)) is not None:
                 if not data:

@@ -55,7 +55,8 @@ class ForkedChild:
             states = {psutil.Process(thread.id).status() for thread in psutil.Process(self.pid).threads()}
         except psutil.Error:  # It, or one of its threads, has just ended.
             states = set()
-        return 0 if states & {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP} else elapsed
+        waits_for_us = self._poll.poll(0)  # To read what it has written.
+        return 0 if waits_for_us or states & {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP} else elapsed
 
     def interrupt(self) -> None:
         self._signal(signal.SIGUSR1)

@@ -25,13 +25,17 @@ class Supply(Protocol):
 
 
 class Sandbox:
-    """Serves any number of submissions, one at a time. `private` paths must prove unreadable to learner code."""
+    """Serves any number of submissions, one at a time.
+
+    `private` paths must prove unreadable to learner code. With `start=False` no process starts before `warm` or `load`.
+    """
 
     def __init__(
         self,
         confinement: Confinement = "if-possible",
         limits: Limits = Limits(),  # noqa: B008 (it is frozen)
         private: Sequence[Path] = (),
+        start: bool = True,
     ) -> None:
         self.limits = limits
         self._required = confinement == "required"
@@ -46,7 +50,8 @@ class Sandbox:
             self._why_unconfined = "confinement needs Linux"
         elif not self._required and os.environ.get("GDGRADE_PORTABLE") == "1":
             self._why_unconfined = "GDGRADE_PORTABLE is set"
-        self.warm({})
+        if start:
+            self.warm({})
 
     def __enter__(self) -> Self:
         return self
@@ -59,10 +64,12 @@ class Sandbox:
             self._program.close()
         self._close_supplies()
 
-    def warm(self, sources: Mapping[str, bytes]) -> None:
-        """Begin to load the libraries that these sources need, without waiting."""
-        if not (self._required and self._why_unconfined):
-            self._supply(_libraries(sources.values()))
+    def warm(self, sources: Mapping[str, bytes], modules: Sequence[str] | None = None) -> None:
+        """Begin to load the libraries that these modules (by default, all the sources) need, without waiting."""
+        if self._required and self._why_unconfined:
+            return
+        for needed in [sources.values()] if modules is None else [_reachable(sources, name) for name in modules]:
+            self._supply(_libraries(needed))
 
     def load(self, sources: Mapping[str, bytes], module: str) -> Program:
         """Import one module of the sources in a fresh process. This ends the previous Program."""

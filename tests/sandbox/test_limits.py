@@ -77,6 +77,15 @@ def test_forged_progress_buys_no_time_in_a_call(load_anywhere):
     assert program.call("f", []).fault.kind == "cpu"
 
 
+def test_a_flood_of_messages_is_a_crash(load):
+    program = load(r"""
+        import os
+        def f():
+            while True: os.write(1, b'\xffgdgrade["statement"]\n' * 100)
+    """)
+    assert program.call("f", []).fault.kind == "crash"
+
+
 def test_a_child_that_stops_reading_cannot_block_us(load_anywhere):
     program = load_anywhere(r"""
         import os, time
@@ -118,11 +127,11 @@ def test_a_starved_process_is_not_failed():
 
 @pytest.mark.parametrize("confinement", ["if-possible", "none"])
 def test_a_kill_from_outside_costs_the_learner_nothing(confinement):
-    before = set(psutil.Process().children())
     with Sandbox(confinement) as sandbox:
-        program = sandbox.load({"a.py": b"import time\ndef f(): return time.sleep(0.2) or 1"}, "a")
-        ours = set(psutil.Process().children()) - before
-        killer = threading.Timer(0.05, lambda: [process.kill() for process in ours])
+        program = sandbox.load({"a.py": b"import os, time\nme = os.getpid\ndef f(): return time.sleep(0.2) or 1"}, "a")
+        child = psutil.Process(program.call("me", []).value)
+        victim = child if child.ppid() == os.getpid() else child.parent()  # The fork server, if there is one.
+        killer = threading.Timer(0.05, victim.kill)
         killer.start()
         assert program.call("f", []).value == 1
         killer.join()

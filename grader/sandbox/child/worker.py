@@ -29,6 +29,7 @@ class Worker:
         self.stream = Stream()
         self._namespace: dict[str, Any] = {}
         self._importing = False
+        self._imports_seen: set[tuple[str, ...]] = set()
         self._reserve = bytes(4 << 20)  # Freed when memory runs out, to have room for saying so.
         for name in preload:
             importlib.import_module(name)
@@ -129,8 +130,10 @@ class Worker:
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
     ) -> ModuleType:
         """Say when a library is being loaded, because that time is not the learner's."""
-        if self._importing or level or _is_loaded(name, fromlist) or self._importer.owns(name):
+        wanted = (name, *(fromlist or ()))
+        if self._importing or level or wanted in self._imports_seen or self._importer.owns(name) or _is_loaded(*wanted):
             return _real_import(name, globals, locals, fromlist, level)
+        self._imports_seen.add(wanted)
         self._importing = True
         self.stream.tell_parent('["importing",true]')
         try:
@@ -146,9 +149,9 @@ class Worker:
             self._numpy_seeded = True
 
 
-def _is_loaded(name: str, fromlist: Sequence[str] | None) -> bool:
+def _is_loaded(name: str, *fromlist: str) -> bool:
     names = getattr(sys.modules.get(name), "__dict__", None)
-    return names is not None and all(item in names for item in fromlist or ())
+    return names is not None and all(item in names for item in fromlist)
 
 
 def _differ(args: list[object], original: list[object]) -> bool:
