@@ -104,7 +104,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _with_imports(assignment: Assignment) -> list[Exercise]:
+def with_imports(assignment: Assignment) -> list[Exercise]:
     """The assignment's exercises, then those that they import, which earn no marks."""
     known = {exercise.id: exercise for exercise in available_exercises(assignment.folder)}
     wanted = list(assignment.exercises)
@@ -115,7 +115,7 @@ def _with_imports(assignment: Assignment) -> list[Exercise]:
 
 def _common_files(assignment: Assignment) -> dict[str, bytes]:
     files = {".gitignore": b"__pycache__/\n.venv/\n.hints.json\n*.bak\n"}
-    for exercise in _with_imports(assignment):
+    for exercise in with_imports(assignment):
         if exercise.kind != "worksheet":
             files[exercise.path] = stub_bytes(exercise, None)
         lesson = Path("lessons", f"{exercise.id}.md")
@@ -127,7 +127,7 @@ def _common_files(assignment: Assignment) -> dict[str, bytes]:
 def _readme(assignment: Assignment, needs_start: bool) -> str:
     first = assignment.exercises[0].id
     rows = [f"| `{each.path}` | {each.title} | {marks(each.marks)} |" for each in assignment.exercises]
-    helpers = [f"`{each.path}`" for each in _with_imports(assignment)[len(assignment.exercises) :]]
+    helpers = [f"`{each.path}`" for each in with_imports(assignment)[len(assignment.exercises) :]]
     commands = {
         "gdgrade start ID": "first of all, with your student id or email: gets your own points" * needs_start,
         f"gdgrade lesson {first}": "read the lesson",

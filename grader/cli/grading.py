@@ -9,7 +9,15 @@ import click
 
 from grader.classroom.pool import LocalPool
 from grader.cli.options import assignment_argument
-from grader.cli.staff import echo_some, progress, roster_options, unconfined_option, workers_option
+from grader.cli.staff import (
+    echo_some,
+    progress,
+    roster_options,
+    scheduler_option,
+    start_workers,
+    unconfined_option,
+    workers_option,
+)
 from grader.errors import GraderFailure, UnusableInput
 from grader.text import counted, printable
 
@@ -37,6 +45,7 @@ _NOT_REFRESHED = "The gradebook has changed; any grades.csv written earlier has 
     help="When each student handed in: a table with the columns id,submitted_at. Without it nobody is late.",
 )
 @workers_option
+@scheduler_option
 @unconfined_option
 def grade(
     assignment: Path,
@@ -46,6 +55,7 @@ def grade(
     id_column: str | None,
     times: Path | None,
     workers: int | None,
+    scheduler: str | None,
     unconfined: bool,
 ) -> None:
     """Grade a folder of students' folders or clones, or a zip downloaded from Canvas or Moodle.
@@ -57,7 +67,7 @@ def grade(
       gdgrade grade hw1 submissions.zip --out results
       gdgrade grade hw1 clones --out results --roster roster.csv --times times.csv
     """
-    with _grading(assignment, workers, unconfined, private=[submissions]) as grading:
+    with _grading(assignment, workers, unconfined, scheduler, private=[submissions]) as grading:
         from grader.classroom.intake import enrol, take_in
         from grader.classroom.output import publish
 
@@ -82,9 +92,15 @@ def grade(
 @click.argument("students", metavar="[STUDENT]...", nargs=-1)
 @_refresh_option
 @workers_option
+@scheduler_option
 @unconfined_option
 def regrade(
-    assignment: Path, students: tuple[str, ...], out: Path | None, workers: int | None, unconfined: bool
+    assignment: Path,
+    students: tuple[str, ...],
+    out: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    unconfined: bool,
 ) -> None:
     """Mark the stored attempts again, of everyone or of some students, and list what changed. Overrides stay.
 
@@ -93,7 +109,7 @@ def regrade(
       gdgrade regrade hw1 --out results
       gdgrade regrade hw1 s17
     """
-    with _grading(assignment, workers, unconfined) as grading:
+    with _grading(assignment, workers, unconfined, scheduler) as grading:
         from grader.classroom.explanation import changes
         from grader.classroom.intake import find_student
         from grader.classroom.output import publish
@@ -202,10 +218,15 @@ def echo_summary(summary: "Summary", out: Path) -> None:
 
 @contextmanager
 def _grading(
-    folder: Path, workers: int | None, unconfined: bool, private: Sequence[Path] = (), reveal: bool = False
+    folder: Path,
+    workers: int | None,
+    unconfined: bool,
+    scheduler: str | None = None,
+    private: Sequence[Path] = (),
+    reveal: bool = False,
 ) -> Iterator["Grading"]:
     # The workers start first, and load their libraries while this process loads its own.
-    with LocalPool(workers) as executor:
+    with start_workers(workers, scheduler) as executor:
         from grader.classroom.assignment import Assignment
         from grader.classroom.grading import Grading
 

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import click
 
+from grader.classroom.pool import LocalPool
 from grader.text import printable
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
@@ -18,6 +20,19 @@ unconfined_option = click.option(
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 256), metavar="N", help="Worker processes. By default, one for each core."
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Mark on a Dask cluster, such as tls://host:8786, and not on this machine."
+)
+
+
+def start_workers(workers: int | None, scheduler: str | None) -> Executor:
+    if scheduler is None:
+        return LocalPool(workers)
+    if workers:
+        raise click.UsageError("A cluster has its own workers. Give either --workers or --scheduler.")
+    from grader.classroom.cluster import Cluster
+
+    return Cluster(scheduler)
 
 
 def roster_options(command: _Command) -> _Command:

@@ -11,12 +11,18 @@ from markupsafe import Markup
 
 from grader import __version__
 
+_TEMPLATES = Path(__file__).with_name("templates")
 # LaTeX can also ask for links, styles and classes. Only what shapes a formula is let through.
 _SHAPING = {"display", "displaystyle", "accent", "stretchy", "fence", "form", "mathvariant", "movablelimits"}
 
 
 def page(template_name: str, **context: Any) -> str:
     return _ENVIRONMENT.get_template(template_name).render(context)
+
+
+def environment_with(folder: Path) -> Environment:
+    """For pages whose templates lie elsewhere, and build on those here."""
+    return _ENVIRONMENT.overlay(loader=FileSystemLoader([folder, _TEMPLATES]))
 
 
 @lru_cache(maxsize=1024)
@@ -36,7 +42,7 @@ def typeset(latex: str) -> str:
 
 
 _ENVIRONMENT = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader(_TEMPLATES),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,

@@ -112,10 +112,14 @@ def read_table(path: Path, is_heading: Callable[[str], bool]) -> Table:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    path.write_bytes(csv_bytes(rows))
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     """None is an empty cell. Excel needs a byte order mark to show accents; scripts are spared it otherwise."""
     text = io.StringIO()
     csv.writer(text).writerows(map(as_text, row) for row in rows)
-    path.write_bytes(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace"))
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace")
 
 
 def as_text(cell: object) -> object:

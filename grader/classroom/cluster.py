@@ -1,0 +1,111 @@
+"""The workers of a Dask cluster, behind the same Executor interface as the local pool."""
+
+import hashlib
+import io
+import pickle
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import grader
+from grader.addresses import is_loopback
+from grader.course import COURSE
+from grader.errors import GraderFailure, UnusableInput
+from grader.extras import needs_extra
+
+with needs_extra("cluster", "--scheduler"):
+    from distributed import Client, get_worker
+    from distributed.comm.addressing import get_address_host, parse_address
+
+CONNECT_SECONDS = 30
+
+_Value = TypeVar("_Value")
+# These lie wherever gdgrade is installed, which need not be the same place on every machine.
+_SHIPPED = [path for exercise in COURSE for path in (exercise.stub, exercise.suite) if path]
+
+
+class Cluster(Executor):
+    """Dask runs a job again if its worker dies. Its TLS settings come from its own configuration."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            is_private = parse_address(address)[0] == "tls" or is_loopback(get_address_host(address))
+        except ValueError as error:
+            raise UnusableInput(f"{address!r} is not a scheduler's address, such as tls://host:8786.") from error
+        if not is_private:
+            raise UnusableInput(
+                "Jobs carry the assignment's secret, so a scheduler on another machine needs a tls:// address. "
+                "docs/service.md shows how."
+            )
+        self._address = address
+        self._client = self._connect()
+
+    def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
+        if self._client.status == "closed":  # The scheduler was away for longer than Dask waits.
+            self._client = self._connect()
+        packed = io.BytesIO()
+        _Packer(packed).dump((fn, args, kwargs))
+        future: Future[_Value] = self._client.get_executor(pure=False).submit(
+            _run, _Parcel(_fingerprint(), packed.getvalue())
+        )
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        """Withdraws this client's jobs. The cluster itself goes on."""
+        self._client.close()
+
+    def _connect(self) -> Any:
+        try:
+            client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, TypeError, RuntimeError) as error:
+            raise GraderFailure(
+                f"Cannot use the Dask scheduler at {self._address}: {error}. See that it is running and, "
+                "for tls://, that Dask's configuration here names the certificates."
+            ) from error
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError as error:
+            client.close()
+            raise GraderFailure(f"The scheduler has no workers. Start one: dask worker {self._address}") from error
+        return client
+
+
+@dataclass(frozen=True, repr=False)
+class _Parcel:
+    """A call. Dask logs the arguments of a job that fails, so this has no repr."""
+
+    fingerprint: str
+    call: bytes
+
+
+class _Packer(pickle.Pickler):
+    def persistent_id(self, obj: object) -> int | None:
+        return _SHIPPED.index(obj) if isinstance(obj, Path) and obj in _SHIPPED else None
+
+
+class _Unpacker(pickle.Unpickler):
+    def persistent_load(self, pid: int) -> Path:
+        return _SHIPPED[pid]
+
+
+def _run(parcel: _Parcel) -> Any:
+    try:
+        if parcel.fingerprint != _fingerprint():
+            raise GraderFailure(
+                "It has another gdgrade, which could mark differently. Install this one and restart it."
+            )
+        function, args, kwargs = _Unpacker(io.BytesIO(parcel.call)).load()
+        return function(*args, **kwargs)
+    except GraderFailure as error:
+        raise GraderFailure(f"On the worker {get_worker().address}: {error}") from error
+
+
+@cache
+def _fingerprint() -> str:
+    """Of the code that marks. A version number would not tell two commits apart."""
+    package = Path(grader.__file__).parent
+    files = sorted(path for part in ("maths", "suites", "marking") for path in (package / part).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes().replace(b"\r", b"") for path in files)).hexdigest()
