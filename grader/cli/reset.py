@@ -49,7 +49,7 @@ def reset(name: str, folder: Path | None, yes: bool) -> None:
 def _no_stub(exercise: Exercise, path: Path) -> str:
     if any(exercise.id == each.id for each in COURSE):
         return (
-            f"This is a clone of gdgrade, so {exercise.path} is gdgrade's only copy. Save your answer elsewhere and run "
+            f"This is a clone of gdgrade, so {exercise.path} is its only copy. Save your answer elsewhere and run "
             f"`git restore {path}`, or work in a folder of your own: gdgrade init my-course"
         )
     return (

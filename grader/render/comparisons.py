@@ -13,7 +13,7 @@ BATCH_SIZES = {"batch": len(EXAMPLE.x), "mini-batch of 2": 2, "stochastic": 1}
 
 @dataclass(frozen=True)
 class Comparison:
-    """`runs(rate, iterations, batch_size)`, with the rate and the number of steps at which the difference shows best."""
+    """`runs(rate, iterations, batch_size)`, with the rate and length at which the difference shows best."""
 
     runs: Callable[[float, int, int | None], list[Run]]
     rate: float

@@ -18,7 +18,8 @@ from grader.render.comparisons import COMPARISONS
 from grader.render.plots import Run, inline_svg, panels
 from grader.report import ExerciseReport, Report
 
-STEPS = {"exercise1": 20, "exercise2": 20, "exercise3": 20, "exercise4": 20, "exercise6": 2000}
+FIRST_STEPS, WHOLE_WAY = 20, 2000  # A wrong step shows at once, and many end on the right line all the same.
+STEPS = {f"exercise{number}": FIRST_STEPS for number in (1, 2, 3, 4)} | {"exercise6": WHOLE_WAY}
 _COMPARED = {"exercise7": "rates", "exercise8": "scaling", "exercise9": "scaling", "exercise10": "batches"}
 
 
@@ -46,7 +47,8 @@ def _figure(exercise: ExerciseReport, own_path: Sequence[Numbers] | None) -> Fig
     if own_path:
         return _beside_the_right_path([Run("your code", own_path)], steps, "with the path that your own code takes")
     named = dict.fromkeys(mistake for check in exercise.checks for mistake in check.mistakes)
-    return _with_mistakes(tuple(each for each in named if _mistaken_path(each, steps))[:2], steps)
+    drawn = tuple(each for each in named if _mistaken_path(each, steps))[:2]
+    return _with_mistakes(drawn, steps if drawn else WHOLE_WAY)
 
 
 @lru_cache(maxsize=128)

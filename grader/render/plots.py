@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -19,12 +20,18 @@ from grader.maths.runs import RIGHT, START, cost, from_start, within
 
 Panel = Callable[[Axes], None]
 
-PANEL_INCHES = 4.0
+PANEL_WIDTH, PANEL_HEIGHT, TITLE_HEIGHT = 4.0, 4.8, 0.35  # Inches.
+AXES_LEFT, AXES_BOTTOM, AXES_SIDE = 0.8, 1.4, 3.0
 MARKED_STEPS = 12  # The first steps get a dot each; later ones lie too close together.
 FAR_OFF = 1e9  # Further out, a path is far off every chart and only troubles the renderer.
 # Told apart without colour vision too. Later runs are thinner, so that one that lies on another leaves it visible.
 _PENS = (("#0072b2", "-", 2.0), ("#d55e00", "--", 1.5), ("#009e73", "-", 1.2))
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "gdgrade", "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gdgrade",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 _DRAWING = threading.Lock()  # Matplotlib's settings are global, and the service draws from several threads.
 
 
@@ -59,10 +66,14 @@ def inline_svg(panel: Panel) -> str:
 
 def _drawn(row: Sequence[Panel], file_type: str, title: str = "") -> bytes:
     with _DRAWING, matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(PANEL_INCHES * len(row), PANEL_INCHES * 1.15), layout="constrained")
-        for panel, axes in zip(row, figure.subplots(1, len(row), squeeze=False)[0], strict=True):
+        # Placed by hand: an automatic layout doubles the time, and gives panels that are drawn alone unequal sizes.
+        width, height = PANEL_WIDTH * len(row), PANEL_HEIGHT + (TITLE_HEIGHT if title else 0)
+        figure = Figure(figsize=(width, height))
+        for index, panel in enumerate(row):
+            left = index * PANEL_WIDTH + AXES_LEFT
+            axes = figure.add_axes((left / width, AXES_BOTTOM / height, AXES_SIDE / width, AXES_SIDE / height))
             panel(axes)
-            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), frameon=False, fontsize=9)
+            axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.16), frameon=False, fontsize=9)
         if title:
             figure.suptitle(title, fontweight="bold")
         file = io.BytesIO()
@@ -71,7 +82,7 @@ def _drawn(row: Sequence[Panel], file_type: str, title: str = "") -> bytes:
         return file.getvalue()
 
 
-def _pen(index: int) -> dict[str, object]:
+def _pen(index: int) -> dict[str, Any]:
     return dict(zip(("color", "linestyle", "linewidth"), _PENS[index], strict=True))
 
 
@@ -80,7 +91,7 @@ def _lines(axes: Axes, runs: Sequence[Run]) -> None:
     top = max(EXAMPLE.y) + 2
     axes.plot(EXAMPLE.x, EXAMPLE.y, "o", color="black", zorder=4)
     for index, run in enumerate(runs):
-        last = run.positions()[:, -1]
+        last = run.positions()[:, -1].tolist()
         heights = RIGHT.predictions(ends, last)
         shows = len(run.path) > 0 and max(map(abs, heights)) < 10 * top and max(heights) > 0 and min(heights) < top
         where = "w = {:.3f}, b = {:.3f}".format(*last) if shows else "off the chart"
@@ -135,5 +146,5 @@ def _paths(axes: Axes, runs: Sequence[Run], only: Run | None = None) -> None:
             axes.plot(w[:end], b[:end], marker="o", markersize=4, markevery=dots, label=label, **_pen(index))
     axes.plot(*best, "*", color="black", markersize=10, label="lowest cost")
     axes.annotate("start", START, xytext=(-6, -13), textcoords="offset points", ha="center", fontsize=9)
-    title = f"The path: {only.label}" if only else "The path over the cost's contours"
-    axes.set(title=title, xlabel="w", ylabel="b", xlim=w_range, ylim=b_range, aspect="equal")
+    title = f"The path: {only.label}" if only else "The path over cost contours"
+    axes.set(title=title, xlabel="w", ylabel="b", xlim=w_range, ylim=b_range)

@@ -1,0 +1,116 @@
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.maths.mistakes import CATALOGUE
+from grader.render.figures import _mistaken_path, figures
+from grader.render.html import render
+from grader.render.pages import typeset
+from grader.render.plots import Run
+from grader.report import Check, ExerciseReport, Note, Report
+
+MARKUP = '<script>alert(1)</script><img src="x">'
+
+
+def report_of(exercise_id, *checks):
+    return Report(None, 0, 10, [ExerciseReport(exercise_id, "title", "failed", 0, 10, list(checks))])
+
+
+def plotted_text(gdgrade, tmp_path, *options):
+    result = gdgrade("plot", "--output", tmp_path / "new" / "plot.SVG", *options)
+    assert result.exit_code == 0, result.output
+    return " ".join(ElementTree.parse(tmp_path / "new" / "plot.SVG").getroot().itertext())
+
+
+def test_the_default_plot_is_a_png(gdgrade, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "descent.png" in gdgrade("plot").output
+    assert (tmp_path / "descent.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("options", "labels"),
+    [
+        ("--compare rates", ["rate 0.0001: w = 1.079", "rate 0.01: w = 0.601, b = 2.198", "rate 0.5: off the chart"]),
+        ("--compare scaling", ["raw x", "standardised x"]),
+        ("--compare batches", ["mini-batch of 2", "stochastic"]),
+        ("--rate 1000000 --iterations 1", ["off the chart"]),
+    ],
+)
+def test_plots_say_what_they_show(gdgrade, tmp_path, options, labels):
+    text = plotted_text(gdgrade, tmp_path, *options.split())
+    assert all(label in text for label in labels)
+
+
+def test_the_learners_train_is_drawn_over_the_right_path(gdgrade, tmp_path, course):
+    (course / "exercise6.py").write_text("def train(x, y, w, b, rate, n):\n    return [(rate, n)]\n")
+    text = plotted_text(gdgrade, tmp_path, "--mine", "--dir", course, "--iterations", 2)
+    assert "your train: w = 0.010, b = 2.000" in text and "right path: w = 0.465, b = 0.143" in text
+
+
+@pytest.mark.parametrize("body", ["raise NotImplementedError", "return 1, 2", "return [('w', 'b')]", "return ("])
+def test_a_train_that_gives_no_path_is_explained(gdgrade, tmp_path, course, body):
+    (course / "exercise6.py").write_text(f"def train(*arguments):\n    {body}\n")
+    result = gdgrade("plot", "--mine", "--dir", course, "--output", tmp_path / "plot.png")
+    assert result.exit_code == 2 and "gdgrade check exercise6" in result.output
+
+
+@pytest.mark.parametrize("options", ["-o plot.pdf", "--mine --compare rates", "--compare rates --rate 0.1"])
+def test_options_that_cannot_be_kept_are_refused(gdgrade, options):
+    assert gdgrade("plot", *options.split()).exit_code == 2
+
+
+def test_the_illustrated_page_stands_alone(gdgrade, course, solve, write_step):
+    solve(1, 2, 4)
+    write_step("+")
+    result = gdgrade("check", "3", "4", "--format", "html", "--dir", course)
+    page = BeautifulSoup(result.stdout, "html.parser")
+    assert result.exit_code == 1 and CATALOGUE["ascent"].title in page.text
+    assert "your code" in page.find(id="exercise3").svg.text and len(page.find_all("math")) == 3
+    targets = re.findall(r'(?:src=|href=|url\()"?([^")]*)', result.stdout)
+    assert targets and all(target.startswith(("#", "data:")) for target in targets) and not page.script
+
+
+def test_a_report_alone_gives_the_named_mistakes_path_and_the_worksheet_gets_no_plot():
+    wrong = Check("dw", "failed", ["no-return", "halved-mse", "missing-factor-2"])
+    figure = figures(report_of("exercise2", wrong))["exercise2"]
+    assert "Missing factor of 2" in figure.caption and "Halved" not in figure.caption
+    assert figures(report_of("exercise2", wrong))["exercise2"] is figure
+    assert figures(report_of("exercise5", wrong)) == {}
+
+
+def test_every_mistake_gives_a_path_that_can_be_drawn():
+    shapes = {Run(each, _mistaken_path(each, 300)).positions().shape[0] for each in CATALOGUE}
+    assert shapes == {2}
+
+
+def test_learner_text_stays_text():
+    latex = rf"\text{{{MARKUP}}} \href{{javascript:x}}{{a}} \style{{position:fixed}}{{b}} \text{{&lt;img&gt;}}"
+    checks = Check(MARKUP, "failed", details={MARKUP: MARKUP}, latex=latex), Check("b", "failed", message=MARKUP)
+    exercise = ExerciseReport(MARKUP, MARKUP, "failed", 0, 10, list(checks), [Note(MARKUP, MARKUP, 1)], MARKUP)
+    page = BeautifulSoup(render(Report(MARKUP, 0, 20, [exercise, exercise])), "html.parser")
+    assert not page.select("script, img, math [href], math [style]") and "<script>" in page.math.text
+
+
+@given(st.lists(st.sampled_from([*'{}^_<>&"x1 ', r"\text{", r"\frac", r"\left(", r"\color{", r"\href{", MARKUP])))
+def test_no_formula_becomes_markup_or_breaks_the_page(pieces):
+    page = BeautifulSoup(render(report_of("e", Check("dw", "passed", latex="".join(pieces)))), "html.parser")
+    assert all(tag.name.startswith("m") for tag in page.select(".scroll *"))
+
+
+def test_formulas_are_typeset():
+    assert "<mfrac>" in typeset(r"\frac{2}{n} \sum x_i") and "∑" in typeset(r"\sum x_i")
+
+
+def test_the_plain_page_loads_no_heavy_library():
+    code = (
+        "import sys; from grader.render.html import render; from grader.report import Report\n"
+        "render(Report(None, 0, 0, [])); print({'matplotlib', 'sympy', 'numpy', 'latex2mathml'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

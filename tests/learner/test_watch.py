@@ -1,0 +1,82 @@
+import os
+import shutil
+import signal
+
+import pytest
+
+from grader.marking.progress import tracking
+from grader.workspace import find_workspace
+from tests.learner.watching import FOOTER, Watching
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+
+
+@pytest.mark.parametrize("portable", ["0", "1"])
+def test_a_learners_session_through_a_pipe(course, solve, write_step, portable):
+    with Watching(course.parent, env={**os.environ, "GDGRADE_PORTABLE": portable}) as watch:
+        first = watch.until(FOOTER)
+        assert "exercise1" in first and "0/12" in first and "exercise2" not in first and "\x1b" not in first
+
+        solve(1)
+        watch.until("exercise1 passed", "exercise2: gradients", "1/12")
+        solve(2)
+        watch.until("exercise2 passed", "2/12")
+
+        write_step("+", "exercise3.py~")
+        (course / "exercise3.py~").replace(course / "exercise3.py")
+        watch.until("Climbing instead of descending", "2/12")
+        (course / "exercise3.py").write_text("def update(")
+        watch.until("never closed")
+        (course / "exercise3.py").unlink()
+        watch.until("exercise3.py is missing")
+        write_step("-")
+        watch.until("exercise3 passed", "exercise4", "3/12")
+
+        shutil.rmtree(course)
+        watch.until("is missing", "0/12")
+        course.mkdir()
+        solve(1)
+        watch.until("exercise1 passed", "1/12")
+
+
+def test_a_changed_helper_is_checked_through_the_files_that_import_it(course, solve, write_step):
+    solve(1, 2)
+    write_step("-")
+    (course / "exercise2.py").rename(course / "slopes.py")
+    (course / "exercise2.py").write_text("from slopes import gradients\n")
+    with tracking(find_workspace(course)) as progress:
+        first, second, third, fourth = progress.workspace.exercises[:4]
+        assert progress.present() == fourth and progress.refresh() == set()
+        untouched = progress.result(first)
+        (course / "slopes.py").write_text("def gradients(x, y, w, b):\n    return 1, 1\n")
+        assert progress.refresh() == {"slopes.py"}
+        assert progress.present() == second and not progress.passes(third) and progress.result(first) is untouched
+
+
+@posix_only
+def test_ctrl_c_ends_it_quietly(course):
+    def as_in_a_terminal():  # A test run in the background ignores SIGINT, and so would its children.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with Watching(course, start_new_session=True, preexec_fn=as_in_a_terminal) as watch:
+        watch.until(FOOTER)
+        os.killpg(watch.process.pid, signal.SIGINT)
+        assert watch.rest().strip() == "" and watch.process.returncode == 0
+
+
+@posix_only
+def test_keys_in_a_terminal_which_is_left_as_it_was(course):
+    import termios
+
+    keyboard, terminal = os.openpty()
+    before = termios.tcgetattr(terminal)
+    with Watching(course, stdin=terminal) as watch:
+        watch.until("q quit")
+        for key, text in ((b"h", "Hint 1 of"), (b"H", "Hint 2 of"), (b"l", "Lesson 1"), (b"p", "a tiny network")):
+            os.write(keyboard, key)
+            watch.until(text, "q quit")
+        os.write(keyboard, b"q")
+        assert watch.process.wait(30) == 0
+    assert termios.tcgetattr(terminal) == before
+    os.close(keyboard)
+    os.close(terminal)
