@@ -100,6 +100,7 @@ def test_moodle_falls_back_only_on_a_unique_name(gathered):
         ({"0042/a/exercise1.py": "a", "0042/b/exercise1.py": "b"}, "different versions of exercise1.py"),
         ({"0042/exercise1.py": "a", "zoe@uni.edu/exercise1.py": "b"}, "duplicate: "),
         ({"0042/essay.pdf": ""}, "missing: "),
+        ({"0042/a" + " copy 1" * 27 + "x.py": ""}, "missing: "),
         ({"0042/exercise1.py": "a", "0042/exercise2_final.py": "b"}, "exercise2_final.py"),
         ({"0042/exercise1.py": os.urandom(300_000)}, "256 KB"),
         ({"0042.zip": zipped({"exercise1.py": bytes(5_000_000)})}, "200 times"),

@@ -31,6 +31,7 @@ def test_every_export_gives_the_same_class(roster, sample, encoding):
     "text",
     [
         "sep=;\r\n" + PLAIN.replace(",", ";"),
+        "```\n" + PLAIN.replace("1042", "1042.0") + "Total,,\n# Exported on Friday\n```\n",
         "Students, autumn term\n\n" + PLAIN.replace(",", "\t").replace("\n", "\n\t\t\n"),
         PLAIN.replace("id,name,email", " Student_ID , FULL NAME , E-mail "),
         PLAIN.replace("0042", '="0042"').replace(",", ", ").replace("\n", ",,\n"),

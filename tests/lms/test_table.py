@@ -62,7 +62,7 @@ def test_an_unusable_table_is_refused_with_its_cause(tmp_path, data, cause):
 def test_a_file_past_the_size_limit_is_refused(tmp_path):
     with (tmp_path / "t.csv").open("wb") as file:
         file.truncate(table.MAX_BYTES + 1)
-    with pytest.raises(UnusableInput, match="32 MB"):
+    with pytest.raises(UnusableInput, match="16 MB"):
         read(tmp_path / "t.csv")
 
 

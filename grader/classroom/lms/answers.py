@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from grader.classroom.lms.columns import listed
 from grader.classroom.lms.tree import MB, Entry, Unreadable, is_zip, open_zip, without_litter
-from grader.submission import MAX_FILE_BYTES, Submission, is_answer_name
+from grader.submission import MAX_FILE_BYTES, MAX_FILES, Submission, is_answer_name
 
 # For one student.
 MAX_ZIP_BYTES = 50 * MB
@@ -19,10 +19,13 @@ MAX_ZIPS = 20
 MAX_ZIP_DEPTH = 3
 MAX_FOLDER_DEPTH = 8
 MAX_ENTRIES = 10_000
+MAX_COPIES = 20  # Of one file, to be compared.
 
 # What Canvas, browsers and file managers add to a name that is taken.
 COPY_MARK = r"[ +_]?\(\d+\)|(?: -)? copy(?: \d+)?"
-_MARKS = re.compile(rf"(?:-[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}|[- ]\d+|{COPY_MARK})+$", re.IGNORECASE)
+_MARKS = re.compile(
+    rf"(?:-[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}|[- ]\d+|{COPY_MARK}){{1,4}}$", re.IGNORECASE
+)
 _EXERCISE = re.compile(r"^exercise[ +_-]?0*(?=\d)", re.IGNORECASE)
 _EXTENSION = re.compile(r"(.{1,200}?)\.(py|txt)(?:\.py|\.txt)?", re.IGNORECASE)  # Windows hides the second one.
 
@@ -112,7 +115,7 @@ class Search:
                 candidates[name].append(upload)
         # The exercises come first, so that clutter beside them cannot use up the limits.
         names = sorted(candidates, key=lambda name: (name not in self._wanted, not name.startswith("exercise"), name))
-        submission = Submission.of((name, self._content(name, candidates[name])) for name in names)
+        submission = Submission.of((name, self._content(name, candidates[name])) for name in names[: MAX_FILES + 1])
         if not submission.files.keys() & self._wanted:
             reasons = [f"{name} was refused, as {why}" for name, why in submission.refused.items()]
             held = f"it holds only {listed(self._seen, 5)}" if self._seen else "it is empty"
@@ -134,7 +137,7 @@ class Search:
         if any(each.entry.kind == "link" for each in rivals):
             return "it is a link, not an ordinary file"
         data = rivals[0].entry.read(MAX_FILE_BYTES + 1)
-        if any(each.entry.read(MAX_FILE_BYTES + 1) != data for each in rivals[1:]):
+        if len(rivals) > MAX_COPIES or any(each.entry.read(MAX_FILE_BYTES + 1) != data for each in rivals[1:]):
             doubt = f"there are different versions of {name} ({listed([each.name for each in rivals], 5)})"
             if name not in self._wanted and not name.startswith("exercise"):
                 return doubt

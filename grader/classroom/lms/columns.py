@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.classroom.lms.table import Row, Table, heading_key, read_table
 from grader.errors import UnusableInput
-from grader.text import printable, shortened
+from grader.text import shortened
 
 # The kinds of identifier, in the order in which they are chosen as the permanent id.
 KINDS = ("id", "sis", "canvas", "login", "git", "email", "moodle")
@@ -34,6 +34,7 @@ _SPELLINGS = {
 _KEYS = {field: [heading_key(each) for each in spellings.split(",")] for field, spellings in _SPELLINGS.items()}
 _HEADINGS = {key for keys in _KEYS.values() for key in keys}
 _PARTICIPANT = re.compile(r"(?:participant|teilnehmer|deelnemer|partecipante)\D*(\d+)", re.IGNORECASE)
+_WRAPPED = re.compile(r"""#(.*)|'(\d+)|="(.*)"|(\d+)\.0""")
 _STAFF = re.compile(
     r"(head|lead|nonediting|course)?(teacher|instructor|ta|hta|teachingassistant|grader|reader|tutor|staff|professor"
     r"|lecturer|admin|administrator|owner|manager|observer|designer|builder)s?"
@@ -70,9 +71,18 @@ class Columns:
         return {kind: value for kind, value in found.items() if value not in ("", "-", "N/A", "n/a")}
 
     def students(self) -> list[Row]:
-        return [row for row in self.table.rows if self._is_student(row)]
+        if rows := [row for row in self.table.rows if self._is_student(row)]:
+            return rows
+        raise UnusableInput(f"{self.table.path} has no students below its header.")
 
     def _is_student(self, row: Row) -> bool:
+        is_sum = heading_key(row[0]) in ("total", "totals", "sum", "average", "mean") and not self.cell(row, "email")
+        if (
+            row[0].startswith("# ")
+            or not any(map(heading_key, row.cells))
+            or (is_sum and self.name(row) in ("", row[0]))
+        ):
+            return False
         if self.is_canvas:
             # The Test Student comes last and has no SIS id. In any language, its login is a long hexadecimal number.
             is_test = heading_key(self.name(row)) in ("studenttest", "teststudent")
@@ -109,7 +119,7 @@ def read_columns(path: Path, id_column: str | None = None) -> Columns:
 
 
 def listed(texts: list[str], most: int = 20) -> str:
-    shown = ", ".join(f"'{printable(shortened(text, 80))}'" for text in texts[:most])
+    shown = ", ".join(repr(shortened(text, 120)) for text in texts[:most])
     return shown + (f" and {len(texts) - most} more" if len(texts) > most else "")
 
 
@@ -144,5 +154,6 @@ def _check_clear(table: Table, keys: list[str], places: dict[str, int]) -> None:
 
 
 def _unwrapped(cell: str) -> str:
-    """Brightspace writes #0042, and people type ="0042" or '0042, so that a spreadsheet keeps the zeros."""
-    return re.sub(r"""^#|^'(?=\d)|^="(.*)"$""", r"\1", cell).strip() if cell.startswith(("#", "'", "=")) else cell
+    """Brightspace writes #0042, and people ="0042" or '0042, to keep the zeros. Data frames write 42 as 42.0."""
+    match = _WRAPPED.fullmatch(cell)
+    return match[match.lastindex or 0].strip() if match else cell

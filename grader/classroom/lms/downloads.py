@@ -47,17 +47,14 @@ def owner_of(download: Download, directory: Directory) -> Student | str:
     if student and not student.known_as(platform) and _spells(download.person, student):
         return student
     if platform == "canvas":
-        return (
-            f"nobody on the roster has the Canvas ID {number}. "
-            "Run `gdgrade generate` with the current Canvas gradebook export as its roster"
-        )
+        return f"nobody on the roster has the Canvas ID {number}. Give the current Canvas gradebook export as --roster"
     named = directory.named(download.person) if download.person else []
     if len(named) == 1 and not named[0].known_as("moodle"):
         return named[0]
     namesakes = f", and {len(named)} students have that name" if len(named) > 1 else ""
     return (
         f"nobody on the roster has the Moodle participant number {number}{namesakes}. "
-        "Run `gdgrade generate` with this assignment's grading worksheet as its roster"
+        "Give this assignment's grading worksheet as --roster"
     )
 
 

@@ -48,12 +48,12 @@ def fill(
     out_of: float | None = None,
 ) -> Filled:
     people = read_columns(path, id_column)
+    rows = people.students()
     sheet = read_gradesheet(people)
     target = sheet.choose([assignment.settings.title, assignment.name], column)
     filled = Filled(sheet.platform, target.heading, out_of or _maximum(path, target))
     decimal_mark = sheet.decimal_mark(target)
     waiting = {standing.student.id: standing for standing in standings}
-    rows = people.students()
     persons = [student_in(people, row) for row in rows]
     matches = recognise(persons, Directory(standing.student for standing in standings))
     cells = {}

@@ -14,7 +14,7 @@ from grader.errors import UnusableInput
 _CANVAS = re.compile(r"(?P<title>.*?)\s*\(\d+\)", re.DOTALL)
 _CANVAS_TOTAL = re.compile(r"(current|final) (score|grade|points)|override (score|grade|status)", re.IGNORECASE)
 _BRIGHTSPACE = re.compile(
-    r"(?P<title>.*?)\s+points\s+grade\s*(<.*?maxpoints:\s*(?P<most>[\d.,]+).*|<.*)?", re.IGNORECASE
+    r"(?P<title>.*?)\s+points\s+grade\s*(<.*?max\W?points\W*(?P<most>[\d.,]+).*|<.*)?", re.IGNORECASE
 )
 # Calculated columns read "up to 100", and those shown as letters, text or percentages do not take points.
 _BLACKBOARD = re.compile(r"(?P<title>.*?)\s*\[total pts:\s*(?P<most>[\d.,]+)( score)?\]\s*(\|\s*\d+)?", re.IGNORECASE)
@@ -86,9 +86,10 @@ def read_gradesheet(people: Columns) -> GradeSheet:
         return GradeSheet(people, "Canvas", _canvas_columns(people))
     if "moodle" in people.places:
         grade, maximum = table.column(*_GRADE), table.column(*_MAXIMUM)
-        if grade is None or maximum is None or not table.rows:  # Graded on a scale of words.
+        if grade is None or maximum is None:  # Graded on a scale of words.
             return GradeSheet(people, "Moodle", [])
-        column = GradeColumn(grade, table.header[grade], table.header[grade], table.rows[0][maximum])
+        stated = next((row[maximum] for row in people.students() if row[maximum]), "")
+        column = GradeColumn(grade, table.header[grade], table.header[grade], stated)
         return GradeSheet(people, "Moodle", [column], is_for_one_assignment=True)
     keys = [heading_key(heading) for heading in table.header]
     if "endoflineindicator" in keys or "orgdefinedid" in keys:

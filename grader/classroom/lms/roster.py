@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from grader.classroom.lms.columns import Columns, read_columns
+from grader.classroom.lms.columns import Columns, listed, read_columns
 from grader.classroom.lms.table import Row, heading_key
 from grader.errors import UnusableInput
-from grader.text import printable, shortened
+from grader.text import printable
 
 MAX_ID_BYTES = 100
 
@@ -91,21 +91,19 @@ def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
         where = f"{path}, line {row.line}"
         if not student.id or ("id" in columns.places and "id" not in columns.identifiers(row)):
             raise UnusableInput(
-                f"{where}: {_shown(student.name or ' '.join(row.cells))} has no id. "
+                f"{where}: {listed([student.name or ' '.join(row.cells)])} has no id. "
                 "Fill it in, remove the row, or name another column with --id-column."
             )
         if fault := id_fault(student.id):
             raise UnusableInput(
-                f"{where}: the id {_shown(student.id)} {fault}, or name another column with --id-column."
+                f"{where}: the id {listed([student.id])} {fault}, or name another column with --id-column."
             )
         if (first := lines.setdefault(folded(student.id), row.line)) != row.line:
             raise UnusableInput(
-                f"{where}: the id {_shown(student.id)} is a duplicate of the one on line {first} (letter case does not "
+                f"{where}: the id {listed([student.id])} is a duplicate of the one on line {first} (letter case does not "
                 "count). Give each student one row and their own id, or name another column with --id-column."
             )
         students.append(student)
-    if not students:
-        raise UnusableInput(f"{path} has no students below its header.")
     return students
 
 
@@ -115,7 +113,7 @@ def student_in(columns: Columns, row: Row) -> Student:
     chosen = next(iter(identifiers.values()), "")
     return Student(
         id=chosen,
-        name=unicodedata.normalize("NFC", columns.name(row)),
+        name=printable(unicodedata.normalize("NFC", columns.name(row))),
         email=identifiers.get("email"),
         aliases=tuple(f"{kind}:{value}" for kind, value in identifiers.items() if kind != "id"),
     )
@@ -131,7 +129,3 @@ def id_fault(student_id: str) -> str | None:
             "no dot at either end, no device name such as CON). Change it"
         )
     return None
-
-
-def _shown(text: str) -> str:
-    return f"'{printable(shortened(text, 60))}'"

@@ -13,9 +13,9 @@ from pathlib import Path
 from grader.errors import UnusableInput
 from grader.text import decode
 
-MAX_BYTES = 32 * 2**20
+MAX_BYTES = 16 * 2**20
 MAX_ROWS = 100_000
-MAX_CELLS = 5_000_000
+MAX_CELLS = 2_000_000
 HEADER_WITHIN = 50  # Rows that are not empty.
 
 _SEPARATORS = ",;\t|"

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 MB = 2**20
+MAX_NAME = 400  # A zip allows 65,535 characters, which would make matching names slow.
 MAX_RATIO = 200  # Of a member above 1 MB. Text packs about fivefold.
 
 Kind = Literal["file", "folder", "link"]
@@ -20,6 +21,8 @@ _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "node_modules"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError, OSError)
 _UTF8_NAME = 0x800
 _ENCRYPTED = 0x1
+_JUNCTION = 0xA0000003  # Windows's other kind of link to a folder.
+_INDEX_BYTES_PER_ENTRY = 200
 
 
 class Unreadable(Exception):
@@ -96,6 +99,7 @@ class _ZipFolder:
         folders = defaultdict(list)
         for info in self.members:
             name, *below = _path(info).split("/", self.depth + 1)[self.depth :]
+            name = name[:MAX_NAME]
             if below:
                 folders[name].append(info)
             elif name:
@@ -121,7 +125,7 @@ class _IndexLimit(io.BufferedReader):  # type: ignore[type-arg,unused-ignore]
 def open_zip(name: str, source: io.FileIO | io.BytesIO, most_entries: int) -> Iterator[Entry]:
     too_many = Unreadable(f"{name} holds more than {most_entries:,} files, which is over the limit")
     with _IndexLimit(source) as file:
-        file.most = 200 * most_entries
+        file.most = _INDEX_BYTES_PER_ENTRY * most_entries
         try:
             archive = zipfile.ZipFile(file)
         except zipfile.LargeZipFile:
@@ -148,7 +152,7 @@ def without_litter(entries: list[Entry]) -> list[Entry]:
 def _kind(entry: os.DirEntry[str]) -> Kind:
     if entry.is_file(follow_symlinks=False):
         return "file"
-    is_junction = os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == 0xA0000003
+    is_junction = os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == _JUNCTION
     return "folder" if entry.is_dir(follow_symlinks=False) and not is_junction else "link"
 
 
