@@ -1,0 +1,134 @@
+"""Respells Unicode, LaTeX and NumPy into one plain notation, and remembers the column that each character came from."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import TypeAlias
+
+Replacement: TypeAlias = str | Callable[[re.Match[str]], str]
+
+# A sum's limits, however they were typed, become ⟦index;first;last⟧. Any of the three may be empty.
+LIMITS = r"⟦(\w*);([^;⟧]*);([^;⟧]*)⟧"
+
+_INDEX = r"(?P<index>[acdf-lo-v])"
+_BOUND = r"(?:\d{1,3}|(?:[nm]|len\(\w+\))(?: ?[-+] ?\d{1,3})?)"
+_FROM = rf"(?:{_INDEX} ?(?:=|∈|in |from ) ?)"
+_RANGE = rf"[\[{{]?(?P<first>\d) ?(?:,? ?\.{{2,3}} ?,?|to|→|->|:|,|;|\^) ?(?P<last>{_BOUND})"
+_BELOW = rf"(?:_ ?[({{] ?|_|(?=[a-z] ?=)){_INDEX}?(?: ?=? ?(?P<first>\d))?(?: ?[)}}])?"
+_ABOVE = rf" ?\^ ?(?:[({{] ?(?:[a-z] ?= ?)?(?P<last>{_BOUND}) ?[)}}]|(?P<short>[nm](?:-1(?= ))?|\d))"
+_SUM = r"(?P<sum>Σ|(?<![a-z_])(?:sum|mean))"
+_OF = r"(?: of\b)?"
+_OPENING = r"[(\[{]"
+_HAT = r"(?:hat|pred|predicted)"
+
+
+def _plain(match: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKD", match[0]).replace("−", "-")
+
+
+def _limits(match: re.Match[str]) -> str:
+    part = {name: text or "" for name, text in match.groupdict().items()}
+    last = re.sub(r"len\(\w+\)|m", "n", part.get("last") or part.get("short", "")).replace(" ", "")
+    return f"{part.get('sum', '')}{part.get('before', '')}⟦{part.get('index', '')};{part.get('first', '')};{last}⟧"
+
+
+def _one_of(spellings: dict[str, str]) -> tuple[str, Replacement]:
+    """A rule from each meaning to its spellings, which are separated by spaces."""
+    meanings = {each: meaning for meaning, group in spellings.items() for each in group.split()}
+    patterns = (re.escape(each) + "(?![a-z])" * each[-1].isalpha() for each in sorted(meanings, key=len, reverse=True))
+    return "|".join(patterns), lambda match: meanings[match[0]]
+
+
+_CHARACTERS: list[tuple[str, Replacement]] = [
+    (r"[\u200b-\u200d\u2060-\u2062\ufeff`$&]|\\[()\[\]]|\\(?:begin|end)\{\w+\*?\}|\\boxed", ""),
+    (r"⁽[^⁽⁾]+⁾|[⁰¹²³⁴-⁹⁺⁻]+|[ⁿᵐᴺᴹ][⁺⁻¹]*|[ᵀⁱʲᵏ]", lambda match: f"^{{{_plain(match)}}}"),
+    (r"[₀-₎ᵢⱼₖₙₘₜ]+", lambda match: f"_{{{_plain(match)}}}"),
+    (r"[¼-¾⅐-⅞]", lambda match: f"({_plain(match)})"),
+    (r"[^\x00-\x7f]", _plain),
+    (r"\\?(?:Sigma|SIGMA)|(?<![\\a-z])sigma|\\sum|[∑Ʃ]", "Σ"),
+    (r"\\mathbb ?\{?E\}?|(?<![A-Za-z_])E(?=\[(?!\w+\]))", " mean"),
+    (r"(?<![A-Za-z_])E(?=\((?![ijk]\)))", "expectation"),  # Or the error times something, or a Σ: so it is no name.
+    (r"\\[lr]?Vert", "‖"),
+    (r"[^\WΣa-z\d_]+", lambda match: match[0].lower()),
+    (r"\\(?:left|right)\.|\\(?:left|right|bigg?[lr]?|(?:no)?limits|displaystyle|textstyle)(?![a-z]) ?", ""),
+    (r"\\(?:[,;:! \\]|q?quad)|[~\s]", " "),
+    (r" {2,}", " "),
+    (r"\\(?:mathbf|mathbb|vec|boldsymbol) ?\{?1\}?|(?<![\w.^])1(?=\^\{?(?:t\b|\\top))", " ones "),
+    (r"\^(?:\\top|\\intercal|⊤)", "'"),
+    (r"\\(?:math[a-z]+|text[a-z]*|operatorname|boldsymbol|bm|vec) ?(?:\{ ?([\w\\ ]*?) ?\}|(?=[a-z{\\]))", r"\1"),
+    _one_of({
+        "-": "– — ‐ ‒", "/": r"÷ ⁄ ∕ \div ./", "*": r"× ∗ ✕ \times \ast", "·": r"⋅ • ∙ \cdot \bullet",
+        "⊙": r"∘ .* \odot \circ", "^": "** .^ \u0302\u0302", "(": r"\{ \lbrace", ")": r"\} \rbrace", "[": r"\lbrack",
+        "]": r"\rbrack", "|": r"∣ \vert \lvert \rvert \mid", "‖": r"|| \| ∥", "⟨": r"\langle 〈", "⟩": r"\rangle 〉",
+        "'": "′ ’", "=": r":= ≡ == \equiv", "...": r"⋯ \dots \ldots \cdots", "≤": r"<= \le \leq", "∈": r"\in",
+        "→": r"\to", "_": r"\_", ",": "{,}", "∂": r"\partial", "∇": r"\nabla", "t": r"⊤ \top \intercal",
+        "θ": r"\theta", "ε": r"\epsilon \varepsilon", "√": r"\sqrt", " sigmoid": r"σ \sigma", "": "\u20d7",
+    }),
+]  # fmt: skip
+
+_NAMES: list[tuple[str, Replacement]] = [
+    (r"\b(?:np|numpy|math|torch|jnp|statistics|stats|sp|sympy|self)\.(?:linalg\.)?|(?<=\s)the\b|^the\b", ""),
+    (r",? ?(?:axis|dim) ?= ?0", ""),
+    (r"\.shape ?\[0\]|\.size(?:\(0?\))?", ".len()"),
+    (r"\\[dtc]?frac ?(?:(\w) ?|(?=\{))", lambda match: "⟌" + (f"{{{match[1]}}}" if match[1] else "")),
+    (r"(⟌\{[^{}]*\}) ?(\w)", r"\1{\2}"),
+    (
+        r"\\?(?:wide)?hat ?(?:[{(] ?y ?[})]|_?y)|y ?[\u0302ˆ]|y[- ]hat(?![ ({_]*y)|y_\{(?:hat|pred)\}|y\^(?:hat|\{?pred\}?)",
+        "y_hat",
+    ),
+    (r"\\?(?:wide)?hat ?[{(] ?y(_\w|_\{\w\}|\^\{\(\w\)\}|\[\w\]) ?[})]", r"y_hat\1"),
+    (rf"y_?([ijk])(?:_?{_HAT}|\u0302)|y_\{{{_HAT}[,_] ?([ijk])\}}|y_\{{([ijk]), ?{_HAT}\}}", r"y_hat_\1\2\3"),
+    (rf"y(_[ijk]|_\{{[ijk]\}})\^\{{?{_HAT}\b\}}?", r"y_hat\1"),
+    (r"y\^(?=_|[ijk]? ?- ?y|\))", "y_hat"),
+    (r"y_\{true\}", "y"),
+    (r"\b([fh])_?(?:\{[\wθ, ]+\}|\(w, ?b\)|θ|theta|wb?)(?=\()", r"\1"),
+    (r"(?:[a-z]\u0305)+", lambda match: f" mean({match[0][::2]})"),
+    (r"\\(?:bar|overline) ?([a-z])|([a-z])\u0304", r" mean(\1\2)"),
+    (r"\\(?:bar|overline) ?", " mean"),
+    (r"(?<![a-z_])(?:(?:mean|avg)_((?![ijk]\b)[a-z]\w*)|([a-z]\w*?)_?(?:mean|bar|avg)\b(?! ?[(\[{]))", r"mean(\1\2)"),
+    (r"\bsum_([xye]+|errors?)\b", r"sum(\1)"),
+    (r"√ ?(?:([a-z]\b|\d+)|(?=[({]))", lambda match: f" sqrt({match[1]})" if match[1] else " sqrt"),
+    (r"\\(?=exp|log|ln|tanh|sinh|cosh)", " "),
+    (r"\b(?:average|avg)\b", "mean"),
+    (r"\bsummation\b", "sum"),
+    (r" squared\b", "^2"),
+    (r"\^ ?(?:t\b|\{ ?t ?\}|t(?=[xye]))", "'"),
+    (r"‖(?:_2|_\{2\})|‖(\^2|\^\{2\})(?:_2|_\{2\})", r"‖\1"),
+]
+
+_SUM_LIMITS: list[tuple[str, Replacement]] = [
+    (rf"{_SUM} ?_\{{ ?(?P<first>\d) ?≤ ?{_INDEX} ?≤ ?(?P<last>{_BOUND}) ?\}}", _limits),
+    (rf"{_SUM} ?_? ?{_OPENING} ?(?:{_FROM}|(?<=_\{{)){_RANGE} ?[)\]}}]{{1,2}}(?<![\]}}]\)){_OF}", _limits),
+    (rf"{_SUM}(?: from | over | for |_| )?(?:{_FROM}|(?<=from )){_RANGE}{_OF}", _limits),
+    (rf"{_SUM} ?_\{{ ?{_INDEX} ?∈ ?(?:\[n\]|\(1, ?\.\.\. ?, ?n\)|[a-z]+) ?\}}", _limits),
+    (rf"{_SUM}(?: ?{_BELOW})?{_ABOVE}(?! ?_)", _limits),
+    (rf"{_SUM}{_ABOVE} ?{_BELOW}", _limits),
+    (
+        rf"{_SUM}(?: ?_ ?\{{ ?|_| over (?:all )?(?=[ijk]\b)| ?(?=[ijk][ (])){_INDEX}(?:=(?P<first>1)(?=\}}))?(?: ?\}})?{_OF}",
+        _limits,
+    ),
+    (rf"{_SUM}(?: over all(?: points)?{_OF}| of\b)", _limits),
+    # Limits among the arguments, as other programs have them; and a closing remark that i runs over all the points.
+    (rf"(?P<before>\() ?{_INDEX} ?(?:=|in |,) ?{_RANGE}(?= ?[,;])", _limits),
+    (r"(?:,? (?:for|over|where|with) (?:all )?|, ?)[ijk](?: ?(?:=|from) ?1 ?(?:,? ?\.\.\.? ?,?|to) ?[nm])? ?$", ""),
+    (rf"(?:[,;]| for| over) ?(?P<before>){_FROM}{_RANGE}(?= ?[)\]])", lambda match: "," + _limits(match)),
+    (rf", ?{_OPENING} ?{_INDEX} ?, ?{_RANGE} ?[)\]}}]", lambda match: "," + _limits(match)),
+    (rf", ?{_INDEX}(?: ?, ?{_RANGE})?(?= ?\)(?! ?in\b))(?<=[\dnmijk)])", lambda match: "," + _limits(match)),
+    (r"(range\(\d+),", r"\1, "),
+    (r"(?<![\w.])(\d+),(\d+)", r"\1.\2"),
+    (r"(?<!\.)[.,;] ?$", ""),
+]
+
+_RULES = [(re.compile(pattern), replacement) for pattern, replacement in (*_CHARACTERS, *_NAMES, *_SUM_LIMITS)]
+
+
+def respell(text: str) -> tuple[str, list[int]]:
+    """The plain spelling, with the typed column of each of its characters and of its end."""
+    columns = list(range(1, len(text) + 2))
+    for pattern, replacement in _RULES:
+        for match in reversed(list(pattern.finditer(text))):
+            new = match.expand(replacement) if isinstance(replacement, str) else replacement(match)
+            start, end = match.span()
+            text = text[:start] + new + text[end:]
+            columns[start:end] = [columns[start]] * len(new)
+    return text, columns
