@@ -86,6 +86,11 @@ def test_moodle_goes_by_participant_number(gathered, joint):
     assert found == {"lee@uni.edu": ONE}
 
 
+def test_a_group_s_number_is_not_a_participant_s(gathered):
+    found = gathered({"Team 3_4713_assignsubmission_file/exercise1.py": "one"}, MOODLE_WORKSHEET)
+    assert "a group's" in found["Team 3_4713_assignsubmission_file"]
+
+
 def test_moodle_falls_back_only_on_a_unique_name(gathered):
     decomposed = unicodedata.normalize("NFD", "Zoë Müller_1_assignsubmission_file/exercise1.py")
     found = gathered({decomposed: "one", "Ann Lee_2_assignsubmission_file/exercise1.py": "one"})

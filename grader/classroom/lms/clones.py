@@ -49,7 +49,11 @@ def _readings(name: str, directory: Directory) -> Iterator[tuple[str, Student]]:
     if re.search(r"-group-\d+$", name):  # A team's repository.
         return
     for prefix, tail in _splits(name.lower()):
-        if student := directory.with_alias("git", tail) or directory.find(tail):
+        student = directory.with_alias("git", tail) or directory.with_id(tail)
+        # Somebody whose git username is known has no repository under their other aliases.
+        if student is None and (other := directory.find(tail)) and not other.known_as("git"):
+            student = other
+        if student:
             yield prefix, student
 
 

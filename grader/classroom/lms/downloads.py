@@ -11,6 +11,11 @@ _MOODLE = re.compile(r"(.*?)_(\d+)_assignsubmission_(?:file|onlinetext|comments)
 _CANVAS = r"(?:_late)?_(\d{1,20})_(?:(\d{1,20})_(.+)|((?:text|link)\.html))"
 # The second reading is for a name that itself ends in a number, such as team_7.
 _CANVAS_READINGS = [re.compile(name + _CANVAS, re.IGNORECASE | re.DOTALL) for name in ("(.*?)", r"(\D*_\d+)")]
+# The number after such a name may equal a student's by chance.
+_NOBODY = {
+    "canvas": re.compile("^(late_)?anon$", re.IGNORECASE),
+    "moodle": re.compile(r"\b(team|groupe?|gruppe|grupo|groep|équipe)(\b|\d)", re.IGNORECASE),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +45,10 @@ def read_name(name: str, directory: Directory) -> Download | None:
 def owner_of(download: Download, directory: Directory) -> Student | str:
     """The student, or why there is none."""
     platform, number = download.platform, download.number
-    if student := directory.with_alias(platform, number):
+    student = directory.with_alias(platform, number)
+    if _NOBODY[platform].search(download.person) and not (student and _spells(download.person, student)):
+        return "it is a group's or anonymous, so its number is not a student's. Put it in a folder for each student"
+    if student:
         return student
     # A plain roster may use the platform's numbers as its ids. Only the name shows that it is no coincidence.
     student = directory.with_id(number)

@@ -10,10 +10,6 @@ from grader.text import printable
 _LIFELONG = ("sis", "canvas")  # A person has one of each. Emails, logins and participant numbers change.
 
 
-class Conflict(Exception):
-    """A row cannot safely be taken either for a known student or for a new one."""
-
-
 def merge(known: Sequence[Student], roster: Sequence[Student]) -> list[Student]:
     """The roster's students in its order. Those already known keep their permanent id and gain aliases."""
     directory = Directory(known)
@@ -23,8 +19,8 @@ def merge(known: Sequence[Student], roster: Sequence[Student]) -> list[Student]:
     merged = []
     conflicts = []
     for new, match in zip(roster, matches, strict=True):
-        if isinstance(match, Conflict):
-            conflicts.append(str(match))
+        if isinstance(match, str):
+            conflicts.append(match)
         elif match:
             merged.append(_updated(match, new, claimed))
         elif twins := [old for old in directory.named(new.name) if old.id not in present and _may_be(old, new)]:
@@ -41,13 +37,13 @@ def merge(known: Sequence[Student], roster: Sequence[Student]) -> list[Student]:
     return merged
 
 
-def recognise(people: Sequence[Student], directory: Directory) -> list[Student | Conflict | None]:
+def recognise(people: Sequence[Student], directory: Directory) -> list[Student | str | None]:
     """For each row of one file: the known student that it is, None for a stranger, or why that is unclear."""
     uses = Counter(tag for person in people for tag in person.tags())
     matches = [_match(person, directory, {tag for tag in person.tags() if uses[tag] == 1}) for person in people]
     rows = Counter(match.id for match in matches if isinstance(match, Student))
     return [
-        Conflict(f"{described(person)} is one of {rows[match.id]} rows that fit {described(match)}")
+        f"{described(person)} is one of {rows[match.id]} rows that fit {described(match)}"
         if isinstance(match, Student) and rows[match.id] > 1
         else match
         for person, match in zip(people, matches, strict=True)
@@ -58,7 +54,7 @@ def described(student: Student) -> str:
     return printable(f"{student.name} ({student.id})" if student.name else student.id)
 
 
-def _match(new: Student, directory: Directory, tags: set[str]) -> Student | Conflict | None:
+def _match(new: Student, directory: Directory, tags: set[str]) -> Student | str | None:
     holder = directory.with_id(new.id)
     is_certain = holder is not None and bool(_id_kinds(holder) & _id_kinds(new))
     fitting = [old for tag in sorted(tags) if (old := directory.find(tag))]
@@ -74,16 +70,16 @@ def _match(new: Student, directory: Directory, tags: set[str]) -> Student | Conf
         return None
     old = fitting[0]
     if rivals := [each for each in fitting if each is not old]:
-        return Conflict(f"{described(new)} fits both {described(old)} and {described(rivals[0])}")
+        return f"{described(new)} fits both {described(old)} and {described(rivals[0])}"
     if kind := _contradiction(old, new):
-        return Conflict(f"{described(new)} fits {described(old)}, but their {kind} ids differ")
+        return f"{described(new)} fits {described(old)}, but their {kind} ids differ"
     shared = {tag.partition(":")[0] for tag in tags & old.tags()}
     # An email proves little when two lists of the same sort give it different ids.
     if is_certain or shared - {"email"} or (shared and _id_kinds(old) != _id_kinds(new)) or _is_same_name(old, new):
         return old
     if not shared and old in others and _shares_name(old, new):
         return old
-    return Conflict(f"{described(new)} has the id or email of {described(old)}, but not their name")
+    return f"{described(new)} has the id or email of {described(old)}, but not their name"
 
 
 def _id_kinds(student: Student) -> set[str]:

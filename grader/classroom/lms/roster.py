@@ -100,8 +100,8 @@ def read_roster(path: Path, id_column: str | None = None) -> list[Student]:
             )
         if (first := lines.setdefault(folded(student.id), row.line)) != row.line:
             raise UnusableInput(
-                f"{where}: the id {listed([student.id])} is a duplicate of the one on line {first} (letter case does not "
-                "count). Give each student one row and their own id, or name another column with --id-column."
+                f"{where}: the id {listed([student.id])} is a duplicate of the one on line {first} (letter case "
+                "does not count). Give each student one row and their own id, or name another column with --id-column."
             )
         students.append(student)
     return students
