@@ -7,8 +7,11 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2
 
 def decode(data: bytes) -> str:
     """The text of a file as editors and spreadsheets save it: UTF-8, UTF-16 with a BOM, or Windows-1252."""
-    from bs4.dammit import UnicodeDammit  # Imported late: checking code never needs it.
+    import logging  # Imported late: checking code never needs these.
 
+    from bs4.dammit import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").disabled = True  # The reader's own message names what cannot be read.
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "" if data else ""
 
 

@@ -38,7 +38,9 @@ def check(names: tuple[str, ...], folder: Path | None, form: str, output: Path |
     exercises, submission = workspace.select(names), read_folder(workspace.folder)
     if output and output.resolve().parent == workspace.folder and output.name in submission.files:
         raise click.BadParameter(f"{output} is one of your answers. Choose another name.", param_hint="--output")
-    with Sandbox() as sandbox:
+    with Sandbox(start=False) as sandbox:
+        # The learner's libraries load on another core while pytest loads here.
+        sandbox.warm(submission.sources, [exercise.id for exercise in exercises if exercise.kind == "code"])
         report = Marker(sandbox).mark_workspace(workspace, submission, exercises)
         renderer = import_module(f"grader.render.{form}")
         text = renderer.illustrated(report, submission, sandbox) if form == "html" else renderer.render(report)

@@ -73,11 +73,9 @@ def _status(exercise: ExerciseReport, width: int = 0) -> str:
 
 def _check_lines(checks: list[Check]) -> list[str]:
     lines = []
-    for status, group in groupby(checks, key=lambda check: check.status):
+    for (status, remark), group in groupby(checks, key=lambda check: (check.status, _remark(check))):
         run, (word, colour) = list(group), _MARKS[status]
-        names = [
-            check.name + (f", read as {check.details['Read as']}" if _shows_reading(check) else "") for check in run
-        ]
+        names = [f"{check.name} ({remark})" if remark else check.name for check in run]
         if status == "skipped" and len(run) > 1:
             names = [f"{len(run)} checks that wait for the one above"]
         elif len(run) > 2 and len(checks) > _LONG_LIST and not run[0].is_wrong:
@@ -86,8 +84,9 @@ def _check_lines(checks: list[Check]) -> list[str]:
     return lines
 
 
-def _shows_reading(check: Check) -> bool:
-    return check.status == "passed" and "Read as" in check.details
+def _remark(check: Check) -> str:
+    """What a check that passed has to say, such as how a formula was read."""
+    return check.message if check.status == "passed" else ""
 
 
 def _feedback(check: Check) -> list[str]:
