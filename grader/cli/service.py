@@ -1,0 +1,107 @@
+"""`tokens` and `serve`."""
+
+import csv
+import sys
+from pathlib import Path
+
+import click
+
+from grader.cli.options import assignment_argument
+from grader.cli.staff import roster_options, scheduler_option, start_workers, unconfined_option, workers_option
+from grader.errors import UnusableInput
+from grader.extras import needs_extra
+from grader.text import printable
+
+
+@click.command()
+@assignment_argument
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--staff", is_flag=True, help="Tokens for staff, who see and override everyone's work. Any NAME will do.")
+@click.option("--revoke", is_flag=True, help="Stop the tokens of those named from working.")
+@click.option("--renew", is_flag=True, help="Replace the tokens of those named, whether revoked or not.")
+@roster_options
+def tokens(
+    assignment: Path,
+    names: tuple[str, ...],
+    staff: bool,
+    revoke: bool,
+    renew: bool,
+    roster: Path | None,
+    id_column: str | None,
+) -> None:
+    """Print the tokens of all students, or of those named by id or email, as CSV.
+
+    Running it again prints the same tokens, and adds those of new students. Only --revoke and --renew end one.
+
+    \b
+    Examples:
+      gdgrade tokens hw1 > tokens.csv
+      gdgrade tokens hw1 s17 --renew
+      gdgrade tokens hw1 head-ta --staff
+    """
+    from grader.classroom.assignment import Assignment
+    from grader.classroom.intake import enrol, find_student
+    from grader.classroom.keys import issue_points
+    from grader.classroom.lms.table import as_text
+    from grader.service.tokens import Holder, Tokens
+
+    if (revoke and renew) or ((revoke or renew) and not names):
+        raise click.UsageError("Give either --revoke or --renew, with the names of those whose tokens are to end.")
+    loaded = Assignment.load(assignment)
+    with loaded.gradebook() as gradebook:
+        if roster:
+            enrol(gradebook, roster, id_column)
+        if loaded.worksheet:  # Someone who only uses the pages needs points, but no handout.
+            issue_points(loaded, gradebook)
+        store = Tokens(loaded, gradebook)
+        if staff:
+            holders = [Holder(printable(name), True) for name in names] or store.staff()
+        else:
+            students = [find_student(gradebook, name) for name in names] or gradebook.students()
+            holders = [Holder(student.id) for student in students]
+        if not holders:
+            way_on = "Name one, as in: gdgrade tokens hw1 head-ta --staff" if staff else "Add them with --roster FILE."
+            raise UnusableInput(f"{assignment} has no {'staff' if staff else 'students'} yet. {way_on}")
+        if revoke:
+            for holder in holders:
+                store.revoke(holder)
+                click.echo(f"Revoked the token of {holder.name}.", err=True)
+            return
+        issued = {holder: store.renew(holder) for holder in holders} if renew else store.issue(holders)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["staff" if staff else "student", "token"])
+    table.writerows([as_text(holder.name), token] for holder, token in issued.items() if token)
+    if revoked := [holder.name for holder, token in issued.items() if not token]:
+        click.echo(f"Left out as revoked: {', '.join(revoked)}. For a new token, use --renew.", err=True)
+
+
+@click.command()
+@assignment_argument
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Keep this, and put a TLS proxy in front.")
+@workers_option
+@scheduler_option
+@unconfined_option
+def serve(assignment: Path, port: int, host: str, workers: int | None, scheduler: str | None, unconfined: bool) -> None:
+    """Take submissions over HTTP and grade them, with pages for learners and for staff. Ctrl-C stops it.
+
+    People sign in with the tokens from `gdgrade tokens`. Changes to assignment.toml take effect at once.
+
+    \b
+    Examples:
+      gdgrade serve hw1 --port 8000
+      gdgrade serve hw1 --scheduler tls://dask.example.edu:8786
+    """
+    with start_workers(workers, scheduler) as executor:
+        with needs_extra("serve", "`gdgrade serve`"):
+            from grader.service.server import run
+        from grader.classroom.assignment import Assignment
+        from grader.classroom.grading import Grading
+        from grader.service.desk import Desk
+        from grader.service.rules import LiveRules
+
+        loaded = Assignment.load(assignment)
+        with loaded.gradebook() as gradebook:
+            rules = LiveRules(loaded, gradebook, lambda now: Grading(now, gradebook, executor, unconfined=unconfined))
+            rules.now().grading.prove().result()
+            run(Desk(rules, gradebook), host, port, lambda address: click.echo(f"Serving {loaded.name} at {address}"))

@@ -1,0 +1,108 @@
+"""`submit`."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from grader.cli.options import folder_option
+from grader.errors import UnusableInput
+from grader.submission import read_folder
+from grader.text import counted, printable
+from grader.workspace import Workspace, find_workspace
+
+ZIP_NAME = "submission.zip"
+
+
+@click.command()
+@folder_option
+@click.option("--server", envvar="GDGRADE_SERVER", show_envvar=True, metavar="URL", help="By default, your handout's.")
+@click.option("--token", envvar="GDGRADE_TOKEN", show_envvar=True, help="Asked for if it is not given.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(("text", "json", "junit", "github")),
+    default="text",
+    show_default=True,
+    help="The report's format.",
+)
+@click.option(
+    "--wait",
+    type=click.IntRange(min=0),
+    default=600,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for the feedback. With 0, it only hands in.",
+)
+@click.option("--allow-http", is_flag=True, help="Send the token to another machine without encryption.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"Write this zip and send nothing. With no server it is {ZIP_NAME}, beside exercises/.",
+)
+def submit(
+    folder: Path | None, server: str | None, token: str | None, form: str, wait: int, allow_http: bool, out: Path | None
+) -> None:
+    """Send your answers to your course's server and show the feedback. With no server, zip them for you to upload.
+
+    It is safe to repeat: unchanged work uses no attempt. Exits 0 when all passed and 1 when not; 2 is a refusal,
+    and 3 a server that failed.
+
+    \b
+    Examples:
+      gdgrade submit
+      gdgrade submit --server https://grader.example.edu --format github
+      gdgrade submit --out hw1.zip
+    """
+    workspace = find_workspace(folder)
+    files = _answers(workspace)
+    server = server or workspace.server
+    if out or not server:
+        root = workspace.folder.parent if workspace.folder.name == "exercises" else workspace.folder
+        _write_zip(files, out or root / ZIP_NAME)
+        return
+    from grader.service.client import Client
+
+    if not token and not sys.stdin.isatty():
+        raise UnusableInput("Put the token that your instructor gave you in the environment variable GDGRADE_TOKEN.")
+    token = token or click.prompt(f"Your token for {printable(server)}", hide_input=True, err=True)
+    client = Client(server, token, _say, allow_http)
+    receipt = client.hand_in(files)
+    if receipt.is_new:
+        _say(f"Handed in {counted(len(files), 'file')} as attempt {receipt.attempt}.")
+    else:
+        _say(f"This work is already in, as attempt {receipt.attempt}.")
+    if wait:
+        render = import_module(f"grader.render.{form}").render  # Loaded while the server marks.
+        report = client.report(receipt, wait)
+        click.echo(render(report) if form == "text" else render(report).encode(), nl=False)
+        sys.exit(0 if report.passed else 1)
+
+
+def _say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def _answers(workspace: Workspace) -> dict[str, bytes]:
+    """The sheets and every module. Other text files, which may be private notes, stay at home."""
+    submission, wanted = read_folder(workspace.folder), {exercise.file for exercise in workspace.exercises}
+    for name, why in submission.refused.items():
+        if name in wanted:
+            raise UnusableInput(f"{name} cannot be handed in: {why}. Put that right, and submit again.")
+        if name.endswith(".py"):
+            _say(f"{name} is left out: {why}.")
+    if not submission.files.keys() & wanted:
+        raise UnusableInput(f"{workspace.folder} holds none of the exercises. Name your folder with --dir.")
+    return submission.sources | {name: data for name, data in submission.files.items() if name in wanted}
+
+
+def _write_zip(files: dict[str, bytes], path: Path) -> None:
+    from grader.classroom.files import write_whole
+    from grader.classroom.platforms.wheel import zipped
+
+    if path.suffix.lower() != ".zip":
+        raise click.BadParameter(f"{path} does not end in .zip.", param_hint="--out")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, zipped({f"exercises/{name}": data for name, data in files.items()}))
+    click.echo(f"Wrote {counted(len(files), 'file')} to {path}\nNothing is handed in until you upload that zip.")

@@ -1,0 +1,124 @@
+"""Who is asking: by a bearer token for the API, and by a signed cookie for the pages."""
+
+import hmac
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from itsdangerous import BadSignature, TimestampSigner
+
+from grader.classroom.assignment import Assignment
+from grader.service.desk import Desk
+from grader.service.tokens import Holder, digest
+from grader.service.uploads import Refusal
+
+SESSION_SECONDS = 24 * 60 * 60
+UNKNOWN_TOKEN = "That token is not one of this assignment's, or it was revoked. Ask your instructor for yours."
+_MAX_FIELDS = 100
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def _bearer(request: Request, desk: TheDesk, credentials: _Credentials) -> Holder:
+    holder = desk.tokens.holder(digest(credentials.credentials)) if credentials else None
+    if holder is None:
+        problem = UNKNOWN_TOKEN if credentials else "Send your token in the header `Authorization: Bearer TOKEN`."
+        raise Refusal(HTTPStatus.UNAUTHORIZED, problem, {"WWW-Authenticate": "Bearer"})
+    request.state.holder = holder
+    return holder
+
+
+Bearer = Annotated[Holder, Depends(_bearer)]
+
+
+class NotSignedIn(Exception):
+    """Answered with the way to the sign-in page."""
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A signed-in person's request for a page."""
+
+    request: Request
+    desk: Desk
+    holder: Holder
+    csrf: str  # Every form carries it back.
+
+
+class Cookie:
+    """Holds the digest of a token and never the token, so a session ends when its token is revoked."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        # Browsers share cookies between ports, so each assignment's has its own name.
+        self.name = f"gdgrade_{assignment.derived('cookie name')[:8]}"
+        self._signer = TimestampSigner(assignment.derived("cookie"), digest_method="sha256")
+        self._server = assignment.settings.server or ""
+
+    def write(self, request: Request, response: Response, token: str) -> None:
+        secure = request.url.scheme == "https" or self._server.startswith(f"https://{request.url.netloc}")
+        value = self._signer.sign(digest(token)).decode()
+        response.set_cookie(self.name, value, secure=secure, httponly=True, samesite="lax")
+
+    def read(self, request: Request) -> str:
+        try:
+            return self._signer.unsign(request.cookies.get(self.name, ""), SESSION_SECONDS).decode()
+        except BadSignature as error:
+            raise NotSignedIn from error
+
+
+def _visit(request: Request, desk: TheDesk) -> Visit:
+    assignment = desk.assignment
+    token_digest = Cookie(assignment).read(request)
+    holder = desk.tokens.holder(token_digest)
+    if holder is None:
+        raise NotSignedIn
+    request.state.holder = holder
+    return Visit(request, desk, holder, assignment.derived(f"form:{token_digest}"))
+
+
+AnyVisit = Annotated[Visit, Depends(_visit)]
+
+
+async def _learner(visit: AnyVisit) -> Visit:
+    if visit.holder.is_staff:
+        raise Refusal(HTTPStatus.FORBIDDEN, "This page is for students. To try it, sign in with a student's token.")
+    return visit
+
+
+async def _staff(visit: AnyVisit) -> Visit:
+    if not visit.holder.is_staff:
+        raise Refusal(HTTPStatus.FORBIDDEN, "This page is for staff.")
+    return visit
+
+
+LearnerVisit = Annotated[Visit, Depends(_learner)]
+StaffVisit = Annotated[Visit, Depends(_staff)]
+
+
+async def _form(request: Request) -> dict[str, str]:
+    """Browsers say where a request comes from, which protects the sign-in form too."""
+    if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        raise Refusal(HTTPStatus.FORBIDDEN, "That form came from another site, so nothing was done.")
+    async with request.form(max_files=0, max_fields=_MAX_FIELDS) as form:
+        return {name: value for name, value in form.items() if isinstance(value, str)}
+
+
+OpenForm = Annotated[dict[str, str], Depends(_form)]
+
+
+async def _signed_form(visit: AnyVisit, form: OpenForm) -> dict[str, str]:
+    if not hmac.compare_digest(form.get("csrf", "").encode(errors="replace"), visit.csrf.encode()):
+        raise Refusal(HTTPStatus.FORBIDDEN, "That form is from another sign-in, so nothing was done. Reload its page.")
+    return form
+
+
+SignedForm = Annotated[dict[str, str], Depends(_signed_form)]

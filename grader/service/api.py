@@ -1,0 +1,133 @@
+"""The JSON API."""
+
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from grader.classroom.gradebook import Arrival, Attempt
+from grader.report import Report
+from grader.service.access import Bearer, TheDesk
+from grader.service.desk import DELAYED, Desk
+from grader.service.tokens import Holder
+from grader.service.uploads import Refusal, submission_of
+from grader.text import shortened
+
+MAX_WAIT_SECONDS = 30
+
+router = APIRouter()
+
+
+class Upload(BaseModel):
+    model_config = ConfigDict(val_json_bytes="base64", strict=True)
+
+    files: dict[str, str] = Field(description="Each file's text, by a name such as exercise3.py.")
+    files_base64: dict[str, bytes] = Field({}, description="Files that are not UTF-8.")
+    whole: bool = Field(False, description="If false, other files are carried forward from the last attempt.")
+
+
+class Stored(BaseModel):
+    id: int
+    attempt: int = Field(description="1 for the student's first.")
+    new: bool = Field(description="False if this work was already in, so that no attempt was used.")
+
+
+class Progress(BaseModel):
+    id: int
+    attempt: int
+    submitted_at: datetime | None
+    status: Literal["queued", "graded"]
+    report: Report | None
+    problem: str | None = Field(description="Set while the grader's own failure delays the result.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    queued: int
+
+
+class Error(BaseModel):
+    detail: str
+
+
+def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Error} for status in statuses}
+
+
+_UPLOAD = {"required": True, "content": {"application/json": {"schema": Upload.model_json_schema()}}}
+
+
+@router.post(
+    "/api/submissions",
+    status_code=HTTPStatus.ACCEPTED,
+    responses=_errors(401, 403, 409, 413, 422, 429, 503),
+    openapi_extra={"requestBody": _UPLOAD},
+)
+async def submit(
+    request: Request,
+    desk: TheDesk,
+    holder: Bearer,
+    idempotency_key: Annotated[str | None, Header(pattern=r"^[!-~]{1,200}$")] = None,
+) -> Stored:
+    """Hands in a student's answers. The answer comes once they are durably stored. It is safe to repeat."""
+    if holder.is_staff:
+        raise Refusal(HTTPStatus.FORBIDDEN, "A staff token cannot hand in work. Use a student's.")
+    # The body is read here and not by FastAPI, so that nothing is read from someone without a token.
+    upload = _upload(await request.body())
+    now = datetime.now(UTC)  # After the last byte, or a slow upload could be finished after the deadline.
+    texts = [(name, text.encode()) for name, text in upload.files.items()]
+    submission = submission_of([*texts, *upload.files_base64.items()])
+    arrival = Arrival(holder.name, submission, whole=upload.whole, key=idempotency_key)
+    receipt = await run_in_threadpool(desk.hand_in, arrival, now)
+    return Stored(id=receipt.attempt.id, attempt=receipt.attempt.number, new=receipt.is_new)
+
+
+@router.get("/api/submissions/{id}", responses=_errors(401, 404, 422, 503))
+async def result(
+    id: str,
+    desk: TheDesk,
+    holder: Bearer,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the result.")] = 0,
+) -> Progress:
+    """A submission's report, once it is graded. Students reach only their own."""
+    attempt, report = await awaited_feedback(desk, holder, id, wait)
+    return Progress(
+        id=attempt.id,
+        attempt=attempt.number,
+        submitted_at=attempt.submitted_at,
+        status="graded" if report else "queued",
+        report=report,
+        problem=DELAYED if attempt.failure and not report else None,
+    )
+
+
+@router.get("/healthz", responses=_errors(503))
+def health(desk: TheDesk) -> Health:
+    """Whether the gradebook answers, and how many attempts wait to be marked."""
+    desk.gradebook.has_roster()
+    return Health(status="ok", queued=len(desk.queue))
+
+
+async def awaited_feedback(desk: Desk, holder: Holder, typed_id: str, seconds: float) -> tuple[Attempt, Report | None]:
+    """Returns the moment that the attempt is marked, or after so many seconds."""
+    attempt_id = int(typed_id) if typed_id.isdecimal() and len(typed_id) < 10 else 0
+
+    def look() -> tuple[Attempt, Report | None]:
+        attempt = desk.attempt(holder, attempt_id)
+        return attempt, desk.feedback(holder, attempt)
+
+    await desk.queue.wait_for(attempt_id, seconds)
+    return await run_in_threadpool(look)
+
+
+def _upload(body: bytes) -> Upload:
+    try:
+        return Upload.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        where = shortened(".".join(map(str, first["loc"])) or "the body", 120)
+        problem = f'{where}: {first["msg"]}. Send JSON such as {{"files": {{"exercise3.py": "..."}}}}.'
+        raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, problem) from error

@@ -1,0 +1,115 @@
+"""Where work is handed in and feedback is collected. The API and the pages both come here."""
+
+import logging
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from http import HTTPStatus
+
+from grader.classroom.assignment import Assignment
+from grader.classroom.gradebook import Arrival, Attempt, Gradebook, NoAttemptsLeft, attempts
+from grader.classroom.handouts import with_imports
+from grader.classroom.standing import standings
+from grader.errors import UnusableInput
+from grader.report import Note, Report
+from grader.service.queue import MarkingQueue
+from grader.service.rules import LiveRules, Rules
+from grader.service.tokens import Holder, Tokens
+from grader.service.uploads import Refusal, hold_to_rates
+from grader.submission import Submission
+from grader.text import counted
+
+DELAYED = "The grader failed on this attempt, which is no fault of yours. It is stored, and will be tried again."
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    attempt: Attempt
+    is_new: bool
+
+
+class Desk:
+    def __init__(self, rules: LiveRules, gradebook: Gradebook) -> None:
+        self.rules, self.gradebook = rules, gradebook
+        self.tokens = Tokens(self.assignment, gradebook)
+        self.queue = MarkingQueue(rules)
+        self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    @property
+    def assignment(self) -> Assignment:
+        return self.rules.now().assignment
+
+    def hand_in(self, arrival: Arrival, now: datetime) -> Receipt:
+        """Returns only once the work is durably stored. Work that is already in gets its first receipt again."""
+        rules = self.rules.now()
+        wanted = [exercise.file for exercise in with_imports(rules.assignment)]
+        if not arrival.submission.files.keys() & wanted:
+            problem = f"None of this assignment's files is there. They are {', '.join(wanted)}."
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, problem)
+        with self._turns[arrival.student]:
+            earlier = self.gradebook.attempts(arrival.student)
+            if repeated := self._repeated(arrival, earlier):
+                return Receipt(repeated, False)
+            _hold_to_deadline(rules, arrival.student, now)
+            hold_to_rates([each.stored_at for each in earlier], now)
+            try:
+                limit = rules.assignment.settings.max_attempts
+                attempt_id, is_new = self.gradebook.add_attempt(replace(arrival, submitted_at=now), limit)
+            except NoAttemptsLeft as error:
+                raise Refusal(HTTPStatus.FORBIDDEN, str(error)) from error
+            attempt = self.attempt(Holder(arrival.student), attempt_id)
+            self.queue.add(attempt)
+        _log.info("stored", extra={"fields": {"attempt": attempt.id, "student": attempt.student}})
+        return Receipt(attempt, is_new)
+
+    def attempt(self, holder: Holder, attempt_id: int) -> Attempt:
+        """Someone else's attempt is answered exactly as one that does not exist."""
+        attempt = self.gradebook.attempt(attempt_id)
+        if attempt is None or not holder.may_see(attempt.student):
+            raise Refusal(HTTPStatus.NOT_FOUND, "You have no such submission.")
+        return attempt
+
+    def files(self, attempt: Attempt) -> Submission:
+        return self.gradebook.submissions([attempt.id])[attempt.id]
+
+    def feedback(self, holder: Holder, attempt: Attempt) -> Report | None:
+        """None until the attempt is marked by today's settings."""
+        assignment = self.assignment
+        if not attempt.result_on(assignment.basis):
+            return None
+        report = self.gradebook.reports([attempt.id])[attempt.id]
+        if not holder.is_staff:
+            report.exercises = [replace(exercise, flags=[]) for exercise in report.exercises]
+        [standing] = standings(assignment, self.gradebook, attempt.student)
+        if standing.attempt and standing.result:
+            if standing.attempt.id == attempt.id:
+                return standing.feedback(report)
+            report.notes.insert(0, Note(f"This is attempt {attempt.number}. Attempt {standing.attempt.number} counts."))
+        return report
+
+    def _repeated(self, arrival: Arrival, earlier: list[Attempt]) -> Attempt | None:
+        """The attempt that this key made, or else the last one if this upload would change nothing in it."""
+        if not earlier:
+            return None
+        with self.gradebook.database.reading() as db:
+            try:
+                keyed = attempts.with_key(db, arrival)
+            except UnusableInput as error:
+                raise Refusal(HTTPStatus.CONFLICT, str(error)) from error
+        if keyed is not None:
+            return next(each for each in earlier if each.id == keyed)
+        sent, held = arrival.submission.files, self.files(earlier[-1]).files
+        return earlier[-1] if (sent if arrival.whole else held | sent) == held else None
+
+
+def _hold_to_deadline(rules: Rules, student: str, now: datetime) -> None:
+    lateness = rules.deadlines.lateness(student, now)
+    if not lateness.accepted:
+        raise Refusal(
+            HTTPStatus.FORBIDDEN,
+            f"The deadline was {rules.deadlines.due(student):%Y-%m-%d %H:%M %Z}, and work that is up to "
+            f"{counted(lateness.days, 'day')} late is not accepted. Ask your instructor about an extension.",
+        )

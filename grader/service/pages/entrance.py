@@ -1,0 +1,42 @@
+"""Signing in and out."""
+
+from http import HTTPStatus
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+
+from grader.service.access import UNKNOWN_TOKEN, Cookie, OpenForm, SignedForm, TheDesk
+from grader.service.pages.responses import go_to, public_page
+from grader.service.tokens import digest
+
+router = APIRouter()
+
+
+@router.get("/sign-in")
+def sign_in_page(request: Request, desk: TheDesk) -> Response:
+    return public_page(request, "sign_in.html", title=desk.assignment.settings.title, error=None)
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, desk: TheDesk, form: OpenForm) -> Response:
+    token = form.get("token", "")
+    if desk.tokens.holder(digest(token)) is None:
+        title = desk.assignment.settings.title
+        return public_page(request, "sign_in.html", HTTPStatus.FORBIDDEN, title=title, error=UNKNOWN_TOKEN)
+    response = go_to(request, "/")
+    Cookie(desk.assignment).write(request, response, token)
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, desk: TheDesk, _: SignedForm) -> Response:
+    response = go_to(request, "/sign-in")
+    response.delete_cookie(Cookie(desk.assignment).name)
+    return response
+
+
+@router.get("/editor.js")
+def editor_script() -> Response:
+    path = Path(__file__).with_name("static") / "editor.js"
+    return FileResponse(path, media_type="text/javascript", headers={"Cache-Control": "no-cache"})

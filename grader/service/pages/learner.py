@@ -1,0 +1,163 @@
+"""A learner's pages: their progress, each exercise with its lesson and editor, and their attempts."""
+
+import threading
+from dataclasses import replace
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+from markdown_it import MarkdownIt
+
+from grader.classroom.gradebook import Arrival
+from grader.classroom.handouts import with_imports
+from grader.classroom.standing import standings
+from grader.course import Exercise
+from grader.maths import datasets
+from grader.render.lessons import find_lesson
+from grader.render.sheets import stub_bytes
+from grader.report import Report
+from grader.service.access import AnyVisit, LearnerVisit, SignedForm, Visit
+from grader.service.api import awaited_feedback
+from grader.service.desk import DELAYED
+from grader.service.pages.drafts import Work
+from grader.service.pages.fields import fields_of, file_of, readings
+from grader.service.pages.responses import go_to, page
+from grader.service.uploads import Refusal, submission_of
+from grader.text import decode
+
+_WAIT_SECONDS = 5  # After this a page says that it is waiting, and reloads itself.
+_MARKDOWN = MarkdownIt("js-default")  # With tables, and without raw HTML.
+_DRAWING = threading.Lock()  # Matplotlib is not for several threads at once.
+
+router = APIRouter()
+
+
+@router.get("/")
+def home(visit: AnyVisit) -> Response:
+    if visit.holder.is_staff:
+        return go_to(visit.request, "/staff")
+    desk, student = visit.desk, visit.holder.name
+    rules = desk.rules.now()
+    [standing] = standings(rules.assignment, desk.gradebook, student)
+    exercises = with_imports(rules.assignment)
+    return page(visit, "home.html", standing=standing, exercises=exercises, **_terms(visit, Work(desk, student)))
+
+
+@router.get("/exercises/{name}")
+def exercise_page(visit: LearnerVisit, name: str) -> Response:
+    return _Editor(visit, name).page()
+
+
+@router.post("/exercises/{name}/draft")
+def save_draft(visit: LearnerVisit, name: str, form: SignedForm) -> dict[str, Any]:
+    """For the editor's script, as the learner types."""
+    editor = _Editor(visit, name)
+    editor.save(form)
+    is_draft = editor.exercise.file in editor.work.drafts
+    return {"is_draft": is_draft, "readings": readings(editor.exercise, editor.fields())}
+
+
+@router.post("/exercises/{name}")
+def save_or_hand_in(visit: LearnerVisit, name: str, form: SignedForm) -> Response:
+    now = datetime.now(UTC)
+    editor = _Editor(visit, name)
+    data = editor.save(form)
+    if form.get("do") != "hand-in":
+        return go_to(visit.request, f"/exercises/{name}#answer")
+    try:
+        submission = submission_of((editor.work.drafts | {editor.exercise.file: data}).items())
+        receipt = visit.desk.hand_in(Arrival(visit.holder.name, submission, whole=False), now)
+    except Refusal as refusal:
+        return editor.page(refusal)
+    editor.work.forget_drafts()
+    return go_to(visit.request, f"/attempts/{receipt.attempt.id}?then={name}")
+
+
+@router.get("/attempts/{id}")
+async def attempt_page(visit: AnyVisit, id: str, then: str = "") -> Response:
+    """`then` is the exercise to go back to once the attempt is marked."""
+    attempt, report = await awaited_feedback(visit.desk, visit.holder, id, _WAIT_SECONDS)
+
+    def respond() -> Response:
+        if report and any(exercise.id == then for exercise in visit.desk.assignment.exercises):
+            return go_to(visit.request, f"/exercises/{then}#feedback")
+        files = {name: decode(data) for name, data in visit.desk.files(attempt).files.items()}
+        figures = _figures(report)
+        return page(
+            visit, "attempt.html", attempt=attempt, report=report, figures=figures, files=files, delayed=DELAYED
+        )
+
+    return await run_in_threadpool(respond)
+
+
+class _Editor:
+    """One student's answer to one exercise."""
+
+    def __init__(self, visit: Visit, name: str) -> None:
+        self._visit, student = visit, visit.holder.name
+        self._exercises = with_imports(visit.desk.assignment)
+        self.exercise = _named(name, self._exercises)
+        self.work = Work(visit.desk, student)
+        self._points = visit.desk.gradebook.points(student).get(student)
+        self._stub = stub_bytes(self.exercise, self._points)
+
+    def fields(self) -> dict[str, str]:
+        newest = self.work.newest(self.exercise.file)
+        return fields_of(self.exercise, self._stub if newest is None else newest)
+
+    def save(self, form: dict[str, str]) -> bytes:
+        name, data = self.exercise.file, file_of(self.exercise, self._stub, form)
+        submission_of([(name, data)])  # A draft is held to the same limits.
+        self.work.save(name, data)
+        return data
+
+    def page(self, refusal: Refusal | None = None) -> Response:
+        visit, exercise, fields = self._visit, self.exercise, self.fields()
+        last = self.work.attempts[-1] if exercise.file in self.work.handed_in else None
+        report = visit.desk.feedback(visit.holder, last) if last else None
+        own = [each for each in report.exercises if each.id == exercise.id] if report else []
+        report = replace(report, exercises=own) if report and own else None
+        lesson = find_lesson(exercise, exercise.stub.parent)
+        following = self._exercises[self._exercises.index(exercise) + 1 :]
+        return page(
+            visit,
+            "exercise.html",
+            refusal.status if refusal else HTTPStatus.OK,
+            exercise=exercise,
+            lesson=lesson,
+            markdown=_MARKDOWN,
+            fields=fields,
+            readings=readings(exercise, fields),
+            points=self._points,
+            sheet=datasets,
+            last=last,
+            report=report,
+            figures=_figures(report),
+            refusal=refusal,
+            following=following[0] if following else None,
+            **_terms(visit, self.work),
+        )
+
+
+def _named(name: str, exercises: list[Exercise]) -> Exercise:
+    for exercise in exercises:
+        if exercise.id == name:
+            return exercise
+    raise Refusal(HTTPStatus.NOT_FOUND, "This assignment has no such exercise.")
+
+
+def _terms(visit: Visit, work: Work) -> dict[str, Any]:
+    """What handing in now would mean for this student."""
+    deadlines, student = visit.desk.rules.now().deadlines, visit.holder.name
+    return {"work": work, "due": deadlines.due(student), "lateness": deadlines.lateness(student, datetime.now(UTC))}
+
+
+def _figures(report: Report | None) -> dict[str, Any]:
+    if report is None:
+        return {}
+    with _DRAWING:
+        from grader.render.figures import figures  # Matplotlib takes most of a second to load.
+
+        return figures(report)

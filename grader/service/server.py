@@ -1,0 +1,68 @@
+"""Runs the service until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Callable
+from types import FrameType
+
+import uvicorn
+
+from grader.errors import UnusableInput
+from grader.service.app import create_app
+from grader.service.desk import Desk
+from grader.service.logs import start_logging
+
+_GRACE_SECONDS = 10
+
+_log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, desk: Desk, on_ready: Callable[[], None]) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(desk),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                ws="none",
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+        )
+        self._queue, self._on_ready = desk.queue, on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """uvicorn's own raises the signal again later, which would end the process before the workers are closed."""
+        # At once: the same signal may reach a learner's process, and its death must not be recorded as their crash.
+        asyncio.get_running_loop().call_soon_threadsafe(self._queue.stop)
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self.should_exit = True
+
+
+def run(desk: Desk, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """`announce` is given the address once requests are answered."""
+    is_ipv6 = ":" in host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
+    except OSError as error:
+        raise UnusableInput(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
+        ) from error
+    # Accepted connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
+
+    def ready() -> None:
+        _log.info("started", extra={"fields": {"address": address, "queued": len(desk.queue)}})
+        announce(address)
+
+    start_logging()
+    with listener:
+        _Server(desk, ready).run([listener])
+    _log.info("stopped")
