@@ -22,7 +22,7 @@ def lesson(name: str | None, folder: Path | None) -> None:
       gdgrade lesson 8
     """
     from grader.marking.progress import tracking
-    from grader.render.lessons import find_lesson, show_lesson
+    from grader.render.lessons import find_lesson, for_terminal
 
     try:
         workspace = find_workspace(folder)
@@ -42,5 +42,5 @@ def lesson(name: str | None, folder: Path | None) -> None:
     if (found := find_lesson(exercise, workspace.folder)) is None:
         click.echo(f"{exercise.id} comes with no lesson. Its instructions are in {exercise.path}.")
         return
-    show_lesson(found)
+    click.echo(for_terminal(found))
     click.echo(f"\nWrite your answer in {exercise.path}. To have it checked on every save, run: gdgrade watch")

@@ -1,16 +1,15 @@
 """`gdgrade watch`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from grader.cli.options import folder_option
-from grader.workspace import find_workspace
+from grader.workspace import Workspace, find_workspace
 
-QUIET_MS = 2  # A save is taken to be complete after this long. One caught half-way is checked again when it is whole.
+QUIET_MS = 3  # A save is taken to be complete after this long. One caught half-way is checked again when it is whole.
 BUSY_MS = 100  # The longest that a stream of writes may put off a check.
 TICK_MS = 80  # Keys are read this often, and so is the folder, since shared and virtual drives send no events.
 QUIT_KEYS = {"q", "\x03", "\x04"}  # While keys are being read, Ctrl-C and Ctrl-D arrive as keys too.
@@ -29,40 +28,45 @@ def watch(folder: Path | None) -> None:
       gdgrade watch
       gdgrade watch --dir my-course
     """
-    workspace = find_workspace(folder)
-    with suppress(KeyboardInterrupt):
-        import watchfiles
+    try:
+        _watch(find_workspace(folder))
+    except KeyboardInterrupt:
+        click.echo()
 
-        from grader.marking.progress import tracking
-        from grader.render.screen import Screen
 
-        with tracking(workspace) as progress, _keyboard() as pressed:
-            screen = Screen(progress, has_keys=sys.stdin.isatty())
-            screen.start()
-            for _ in watchfiles.watch(
-                workspace.folder,
-                watch_filter=None,
-                recursive=False,
-                step=QUIET_MS,
-                debounce=BUSY_MS,
-                rust_timeout=TICK_MS,
-                yield_on_timeout=True,
-            ):
-                screen.follow_saves()
-                for key in pressed():
+def _watch(workspace: Workspace) -> None:
+    from prompt_toolkit.input import DummyInput, create_input
+
+    from grader.marking.progress import tracking
+    from grader.render.screen import Screen
+
+    has_keys = sys.stdin.isatty()
+    keyboard = create_input() if has_keys else DummyInput()
+    with tracking(workspace) as progress:
+        screen = Screen(progress, has_keys)
+        screen.start()
+        with keyboard.raw_mode():
+            for _ in _saves_and_ticks(workspace.folder):
+                if changed := progress.refresh():
+                    with keyboard.cooked_mode():  # So that Ctrl-C need not wait for an endless loop to be stopped.
+                        screen.follow(changed)
+                for key in (press.data.lower() for press in keyboard.read_keys()):
                     if key in QUIT_KEYS:
                         return
                     screen.press(key)
+                if has_keys and keyboard.closed:
+                    return
 
 
-@contextmanager
-def _keyboard() -> Iterator[Callable[[], list[str]]]:
-    """Gives a function that returns the keys pressed since its last call, without waiting."""
-    if not sys.stdin.isatty():
-        yield list
-        return
-    from prompt_toolkit.input import create_input
+def _saves_and_ticks(folder: Path) -> Iterator[object]:
+    import watchfiles
 
-    terminal = create_input()
-    with terminal.raw_mode():
-        yield lambda: ["q"] if terminal.closed else [key.data.lower() for key in terminal.read_keys()]
+    return watchfiles.watch(
+        folder,
+        watch_filter=None,
+        recursive=False,
+        step=QUIET_MS,
+        debounce=BUSY_MS,
+        rust_timeout=TICK_MS,
+        yield_on_timeout=True,
+    )

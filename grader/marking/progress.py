@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from grader.course import Exercise
+from grader.errors import UnusableInput
 from grader.marking.marker import Marker
 from grader.report import ExerciseReport
 from grader.sandbox import Sandbox
 from grader.submission import Submission, read_folder
-from grader.workspace import Workspace
+from grader.workspace import MANIFEST, Workspace, find_workspace
+
+MAX_FAILED_READS = 50  # In a row: a few seconds' worth.
 
 Versions = dict[str, tuple[bytes | str, int]]
 
@@ -19,6 +23,7 @@ class Progress:
         self.workspace = workspace
         self._sandbox = sandbox
         self._marker = Marker(sandbox)
+        self._failed_reads = 0
         self._results: dict[Exercise, ExerciseReport] = {}
         self.submission, self._versions = self._read()
 
@@ -40,13 +45,21 @@ class Progress:
     def refresh(self) -> set[str]:
         """Reads the folder again. Returns the names of the files that were saved, added or removed."""
         before = self._versions
-        self.submission, self._versions = self._read()
+        try:
+            self.submission, self._versions = self._read()
+            self._failed_reads = 0
+        except OSError:  # On Windows, an editor locks the file while it saves.
+            self._failed_reads += 1
+            if self._failed_reads > MAX_FAILED_READS:
+                raise
         changed = {name for name in before | self._versions if before.get(name) != self._versions.get(name)}
-        self.forget(_with_importers(changed, self.submission.sources))
+        if MANIFEST in changed:  # `gdgrade start` issues new points.
+            with suppress(UnusableInput):
+                self.workspace = replace(self.workspace, points=find_workspace(self.workspace.folder).points)
+            changed |= {each.file for each in self.workspace.exercises if each.kind == "worksheet"}
+        stale = _with_importers(changed, self.submission.sources)
+        self._results = {exercise: each for exercise, each in self._results.items() if exercise.file not in stale}
         return changed
-
-    def forget(self, files: set[str]) -> None:
-        self._results = {exercise: each for exercise, each in self._results.items() if exercise.file not in files}
 
     def warm_up(self) -> None:
         """Loads NumPy and SymPy now, so that no later save has to wait for them."""
@@ -59,7 +72,7 @@ class Progress:
         folder = self.workspace.folder
         submission = read_folder(folder) if folder.is_dir() else Submission({})
         versions: Versions = {}
-        for name, content in (submission.files | submission.refused).items():
+        for name, content in {**submission.files, **submission.refused, MANIFEST: ""}.items():
             with suppress(FileNotFoundError):  # The time is part of it, so that a save with no edit counts too.
                 versions[name] = content, (folder / name).lstat().st_mtime_ns
         return submission, versions

@@ -16,7 +16,7 @@ STEPS_FILE = ".hints.json"
 
 def next_hint(exercise: Exercise, result: ExerciseReport, folder: Path, again: str, restart: bool = False) -> str:
     """Each call gives the next hint, and a new mistake starts them afresh. `again` says how to ask for another."""
-    if result.status == "passed":
+    if result.status == "passed" and result.max_score:  # One that is marked only on hand-in has no marks here.
         return f"{exercise.id} passes already, so it needs no hint."
     wrong = next((check for check in result.checks if check.is_wrong), None)
     lesson = find_lesson(exercise, folder)
@@ -59,7 +59,13 @@ def _worked_iteration(exercise: Exercise) -> str:
 def _take_step(path: Path, exercise_id: str, subject: str, last: int, restart: bool) -> int:
     try:
         steps = {name: (about, int(step)) for name, (about, step) in json.loads(path.read_bytes()).items()}
-    except (FileNotFoundError, ValueError, TypeError, AttributeError):  # Nothing is lost by starting from the first.
+    except (
+        FileNotFoundError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+    ):  # Nothing is lost by starting from the first.
         steps = {}
     about, given = steps.get(exercise_id, (subject, 0))
     step = min(max(given, 0) + 1, last) if about == subject and not restart else 1

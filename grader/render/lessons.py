@@ -10,6 +10,7 @@ from grader.text import decode, printable
 MAX_LESSON_BYTES = 256 * 1024
 MAX_WIDTH = 88
 
+_LINES_BELOW = 4  # The progress bar or the prompt.
 _HINTS_HEADING = re.compile(r"^## Hints *$", re.MULTILINE)
 _HINT = re.compile(r"</summary>(.*?)(?:</details>|\Z)", re.DOTALL)
 
@@ -31,11 +32,16 @@ def find_lesson(exercise: Exercise, folder: Path) -> Lesson | None:
     return None
 
 
-def show_lesson(lesson: Lesson) -> None:
+def for_terminal(lesson: Lesson) -> str:
     from rich.console import Console  # Imported late: hints need no Markdown.
     from rich.markdown import Markdown
     from rich.theme import Theme
 
     # Rich's own code style brings a black background, which is harsh in a light terminal.
     console = Console(theme=Theme({"markdown.code": "cyan"}))
-    console.print(Markdown(lesson.text, code_theme="ansi_dark"), width=min(console.width, MAX_WIDTH))
+    with console.capture() as captured:
+        console.print(Markdown(lesson.text, code_theme="ansi_dark"), width=min(console.width, MAX_WIDTH))
+    lines = [line.rstrip() for line in captured.get().splitlines()]
+    if console.is_terminal and len(lines) > console.height - _LINES_BELOW:
+        lines += ["", "(Scroll up for the start of the lesson.)"]
+    return "\n".join(lines)

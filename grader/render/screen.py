@@ -1,13 +1,18 @@
 """What `watch` shows: one exercise at a time, with the learner's progress below it."""
 
+import shutil
+from dataclasses import replace
+
 import click
 
 from grader.course import Exercise
 from grader.marking.progress import Progress
 from grader.render.hints import next_hint
-from grader.render.lessons import find_lesson, show_lesson
+from grader.render.lessons import find_lesson, for_terminal
 from grader.render.text import render_exercise
+from grader.report import ExerciseReport
 
+_FOOTER_LINES = 4
 _MARKS = {"passed": click.style("#", fg="green"), "failed": click.style("x", fg="red"), "not_started": "-"}
 
 
@@ -27,19 +32,19 @@ class Screen:
         self._progress.warm_up()
         self._footer()
 
-    def follow_saves(self) -> None:
+    def follow(self, changed: set[str]) -> None:
+        """Shows the verdict on a save of these files."""
         progress = self._progress
-        if not (changed := progress.refresh()):
-            return
+        if self._has_keys:
+            click.secho("Checking...", dim=True, nl=False)  # An endless loop takes seconds to be stopped.
         saved = [each for each in self._exercises if each.file in changed]
-        # An edit elsewhere that keeps passing, such as a tidy-up of an imported file, does not take the screen.
         edited = self._present if self._present in saved else next(iter(saved), None)
+        passed = edited if edited and progress.passes(edited) else None
+        # An edit elsewhere that keeps passing, such as a tidy-up of an imported file, does not take the screen.
+        self._present = edited if edited and not passed else progress.present(self._present or edited)
         click.clear()
-        if edited and progress.passes(edited):
-            self._passed(edited)
-            self._present = progress.present(self._present or edited)
-        else:
-            self._present = edited or progress.present(self._present)
+        if passed:
+            self._passed(passed)
         self._feedback()
         self._footer()
 
@@ -66,7 +71,7 @@ class Screen:
                 click.echo("Remember to hand your work in, as your instructor asks.")
             return
         result = self._progress.result(exercise)
-        click.echo(render_exercise(result))
+        click.echo(_fitted(result) if self._has_keys else render_exercise(result))
         if result.status == "not_started":
             lesson = "Press l" if self._has_keys else f"Run `gdgrade lesson {exercise.id}`"
             click.echo(f"\n{lesson} for the lesson, then edit {exercise.path} and save it.")
@@ -80,7 +85,7 @@ class Screen:
 
     def _lesson(self) -> None:
         if lesson := self._present and find_lesson(self._present, self._progress.workspace.folder):
-            show_lesson(lesson)
+            click.echo(for_terminal(lesson))
         else:
             self._feedback()
 
@@ -99,3 +104,13 @@ class Screen:
         click.echo(f"\nProgress [{bar}] {statuses.count('passed')}/{len(statuses)}   Watching {watched}")
         keys = "h hint   l lesson   p progress   c feedback   q quit" if self._has_keys else "Ctrl-C quits.\n"
         click.secho(keys, dim=True)
+
+
+def _fitted(result: ExerciseReport) -> str:
+    """The feedback, cut after its first failure if the later ones would push that off the screen."""
+    whole = render_exercise(result)
+    wrong = [index for index, check in enumerate(result.checks) if check.is_wrong]
+    if len(wrong) < 2 or len(whole.splitlines()) + _FOOTER_LINES <= shutil.get_terminal_size().lines:
+        return whole
+    first = render_exercise(replace(result, checks=result.checks[: wrong[0] + 1]))
+    return f"{first}\n\nThis is the first of {len(wrong)} failures. For all of them, run: gdgrade check {result.id}"

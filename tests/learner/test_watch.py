@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
-from grader.marking.progress import tracking
-from grader.workspace import find_workspace
+from grader.marking.progress import MAX_FAILED_READS, tracking
+from grader.maths.example import EXAMPLE
+from grader.workspace import Workspace, find_workspace
 from tests.learner.watching import FOOTER, Watching
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
@@ -53,6 +54,28 @@ def test_a_changed_helper_is_checked_through_the_files_that_import_it(course, so
         assert progress.present() == second and not progress.passes(third) and progress.result(first) is untouched
 
 
+def test_points_issued_while_watching_are_used(course, solve):
+    solve(5)
+    with tracking(find_workspace(course)) as progress:
+        worksheet = progress.workspace.exercises[4]
+        assert not progress.passes(worksheet)
+        (course / "manifest.json").write_text("{")
+        assert progress.refresh() and not progress.passes(worksheet)
+        (course / "manifest.json").write_text(Workspace(course, points=EXAMPLE).manifest())
+        assert progress.refresh() and progress.passes(worksheet)
+
+
+def test_a_locked_file_is_waited_for_but_not_for_ever(course, monkeypatch):
+    def locked(*arguments):
+        raise PermissionError
+
+    with tracking(find_workspace(course)) as progress:
+        monkeypatch.setattr("grader.marking.progress.read_folder", locked)
+        assert not any(progress.refresh() for _ in range(MAX_FAILED_READS))
+        with pytest.raises(PermissionError):
+            progress.refresh()
+
+
 @posix_only
 def test_ctrl_c_ends_it_quietly(course):
     def as_in_a_terminal():  # A test run in the background ignores SIGINT, and so would its children.
@@ -70,11 +93,13 @@ def test_keys_in_a_terminal_which_is_left_as_it_was(course):
 
     keyboard, terminal = os.openpty()
     before = termios.tcgetattr(terminal)
-    with Watching(course, stdin=terminal) as watch:
+    with Watching(course, stdin=terminal, env={**os.environ, "LINES": "24"}) as watch:
         watch.until("q quit")
         for key, text in ((b"h", "Hint 1 of"), (b"H", "Hint 2 of"), (b"l", "Lesson 1"), (b"p", "a tiny network")):
             os.write(keyboard, key)
             watch.until(text, "q quit")
+        (course / "exercise4.txt").write_text("mse = w\ndw = w\ndb = w\n")
+        watch.until("the first of 3 failures", "q quit")
         os.write(keyboard, b"q")
         assert watch.process.wait(30) == 0
     assert termios.tcgetattr(terminal) == before
