@@ -15,7 +15,7 @@ from grader.workspace import MANIFEST, Workspace, find_workspace
 
 MAX_FAILED_READS = 50  # In a row: a few seconds' worth.
 
-Versions = dict[str, tuple[bytes | str, int]]
+Versions = dict[str, tuple[object, int]]  # By file name: what it holds, and when it was saved.
 
 
 class Progress:
