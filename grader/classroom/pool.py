@@ -4,6 +4,7 @@ Nothing slow is imported here, so that a command can start its workers first and
 """
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -40,10 +41,12 @@ class LocalPool(Executor):
         self.size = size or cores()
         # A new Python looks in the current folder first, and that may be a student's.
         os.environ["PYTHONSAFEPATH"] = "1"
+        # Workers end at once when this pipe closes, which it also does if this process is killed.
+        self._workers_end, self._lifeline = multiprocessing.Pipe(duplex=False)
         self._threads = ThreadPoolExecutor(self.size)
         self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
         for _ in range(self.size):
-            self._idle.put(_start_worker())
+            self._idle.put(self._start_worker())
 
     def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
         return self._threads.submit(self._run, partial(fn, *args, **kwargs))
@@ -54,6 +57,16 @@ class LocalPool(Executor):
         with ThreadPoolExecutor(self.size) as together:
             together.map(ProcessPoolExecutor.shutdown, workers)
 
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type:  # Ctrl-C should not wait for a student's endless loop.
+            self._lifeline.close()
+        self.shutdown()
+
+    def _start_worker(self) -> ProcessPoolExecutor:
+        worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_worker, (self._workers_end,))
+        worker.submit(int)  # The process starts with its first job.
+        return worker
+
     def _run(self, job: Callable[[], _Value]) -> _Value:
         worker = self._idle.get()
         try:
@@ -62,7 +75,9 @@ class LocalPool(Executor):
                     return worker.submit(_watched, job).result()
                 except BrokenProcessPool:
                     worker.shutdown()
-                    worker = _start_worker()
+                    if self._lifeline.closed:
+                        break
+                    worker = self._start_worker()
             raise GraderFailure("the worker process died twice on this job")
         finally:
             self._idle.put(worker)
@@ -86,17 +101,13 @@ def as_finished(
             future.cancel()
 
 
-def _start_worker() -> ProcessPoolExecutor:
-    worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_prepare_worker)
-    worker.submit(os.getpid)  # The process starts with its first job.
-    return worker
-
-
-def _prepare_worker() -> None:
+def _prepare_worker(lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    import_module("grader.classroom.worker")
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
+    for module in ("grader.classroom.worker", "grader.marking.code", "grader.render.html"):
+        import_module(module)
+    gc.freeze()  # What is loaded by now lives as long as the process, so no collection need look at it.
 
 
 def _watched(job: Callable[[], _Value]) -> _Value:
@@ -107,7 +118,8 @@ def _watched(job: Callable[[], _Value]) -> _Value:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
+def _end_with(lifeline: Any) -> None:
+    try:
+        lifeline.poll(None)
+    finally:
         os._exit(1)

@@ -135,7 +135,7 @@ def read_settings(path: Path) -> Settings:
         if isinstance(found.get(table), dict) and (astray := found[table].keys() & Settings.model_fields.keys()):
             raise UnusableInput(f"{path}: {min(astray)} is under [{table}]. Move it above the first [table].")
     try:
-        return Settings.model_validate(found)
+        return Settings.model_validate({"title": path.resolve().parent.name} | found)
     except ValidationError as error:
         raise UnusableInput("\n".join(f"{path}: {_explained(each)}." for each in error.errors())) from error
 
@@ -146,13 +146,8 @@ def _explained(error: ErrorDetails) -> str:
         table: Any = Settings.model_fields[str(error["loc"][0])].annotation if error["loc"][1:] else Settings
         known = get_close_matches(str(error["loc"][-1]).lower(), table.model_fields, n=1) or table.model_fields
         return f"{key}: there is no such setting. Use {' or '.join(known)}"
-    if error["type"] == "missing" or key == "exercises":
-        example = (
-            'a line such as title = "Homework 1"'
-            if key == "title"
-            else "an [exercises] table with lines like exercise1 = 10"
-        )
-        return f"{key}: add {example}"
+    if key == "exercises":
+        return f"{key}: add an [exercises] table with lines like exercise1 = 10"
     fix = error["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
     if error["type"] in ("float_type", "int_type"):
         fix += ", with no quotes or units"

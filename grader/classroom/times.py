@@ -31,6 +31,7 @@ def read_times(path: Path, directory: Directory, settings: Settings) -> dict[str
     column = columns.table.column(*_HEADINGS)
     if column is None:
         raise UnusableInput(f"{path} needs a column submitted_at. Its columns are: {listed(columns.table.header)}.")
+    day_first = _day_first([row[column] for row in columns.table.rows])
     times: dict[str, datetime] = {}
     for row in columns.students():
         if row[column] in ("", "-"):
@@ -40,7 +41,7 @@ def read_times(path: Path, directory: Directory, settings: Settings) -> dict[str
         if not isinstance(student, Student):
             raise UnusableInput(f"{where}: {listed([person.id])} is not one known student. Correct or remove the row.")
         try:
-            moment = settings.in_zone(_moment(row[column])).astimezone(UTC)
+            moment = settings.in_zone(_moment(row[column], day_first)).astimezone(UTC)
         except (ValueError, OverflowError) as error:
             raise UnusableInput(f"{where}: the time {listed([row[column]])} cannot be used: {error}.") from error
         if times.setdefault(student.id, moment) != moment:
@@ -48,14 +49,22 @@ def read_times(path: Path, directory: Directory, settings: Settings) -> dict[str
     return times
 
 
-def _moment(text: str) -> datetime:
+def _day_first(texts: list[str]) -> bool | None:
+    """The order of day and month, if some dates in the column settle it and none says otherwise."""
+    dates = filter(None, (re.match(r"(\d\d?)[./-](\d\d?)[./-]\d{4}", text) for text in texts))
+    orders = {int(date[1]) > 12 for date in dates if max(map(int, date.groups())) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _moment(text: str, day_first: bool | None) -> datetime:
     """The text is read twice, with opposite guesses for whatever it leaves open, and the readings must agree."""
     advice = "Write it as 2027-03-01 17:05, with an offset such as +01:00 unless it is in the assignment's time zone"
     text = re.sub(r"(?:UTC|GMT)(?=[+-]\d)", "", text[:100])  # dateutil would turn the sign of UTC+1 round.
-    is_year_first = re.match(r"\d{4}", text) is not None
+    if re.match(r"\d{4}", text):
+        day_first = False
     try:
-        first: datetime = parser.parse(text, default=datetime(2000, 1, 1, 0), tzinfos=_zone)
-        second = parser.parse(text, default=datetime(2004, 3, 3, 1), dayfirst=not is_year_first, tzinfos=_zone)
+        first: datetime = parser.parse(text, default=datetime(2000, 1, 1, 0), dayfirst=day_first is True, tzinfos=_zone)
+        second = parser.parse(text, default=datetime(2004, 3, 3, 1), dayfirst=day_first is not False, tzinfos=_zone)
     except ValueError:
         raise ValueError(f"it cannot be read. {advice}") from None
     if first != second or str(first.year) not in text:

@@ -84,7 +84,8 @@ def test_settings_as_windows_saves_them(hw, encoding):
 def times_of(tmp_path, rows, header="id,submitted_at"):
     (tmp_path / "times.csv").write_text(f"{header}\n{rows}\n")
     settings = Settings(title="t", exercises={"1": 1}, time_zone="Europe/Berlin")
-    return read_times(tmp_path / "times.csv", Directory([Student(id="ada", name="Ada", email="a@x.edu")]), settings)
+    students = [Student(id="ada", name="Ada", email="a@x.edu"), Student(id="bo", name="Bo")]
+    return read_times(tmp_path / "times.csv", Directory(students), settings)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +103,11 @@ def times_of(tmp_path, rows, header="id,submitted_at"):
 def test_times_as_they_are_written(tmp_path, typed):
     expected = {"ada": datetime(2027, 3, 15, 16, 5, tzinfo=UTC)}
     assert times_of(tmp_path, f"ada,{typed}") == times_of(tmp_path, f"A@x.edu,{typed}", "Email,Submitted") == expected
+
+
+@pytest.mark.parametrize("rows", ["ada,02/03/2027 17:05\nbo,15/03/2027 9:00", "ada,3/2/2027 17:05\nbo,3/15/2027 9:00"])
+def test_other_rows_settle_the_order_of_day_and_month(tmp_path, rows):
+    assert times_of(tmp_path, rows)["ada"] == datetime(2027, 3, 2, 16, 5, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(

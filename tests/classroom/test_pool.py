@@ -1,4 +1,5 @@
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,6 +17,16 @@ def test_a_job_that_kills_its_worker_costs_no_other_job():
             fatal.result()
         assert [future.result() for future in before + after] == 2 * list(range(10))
         assert pool.submit(abs, -1).result() == 1
+
+
+def test_an_interrupted_pool_does_not_wait_for_its_jobs():
+    with pytest.raises(KeyboardInterrupt), LocalPool(1) as pool:
+        pool.submit(int).result()
+        endless = pool.submit(time.sleep, 10**6)
+        while not endless.running():
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+    assert endless.exception() is not None
 
 
 def test_only_a_window_of_jobs_is_under_way():
