@@ -10,6 +10,7 @@ IMPORT_SECONDS = 20  # In one process: enough for scikit-learn with nothing comp
 STATEMENTS_PER_LOAD = 5  # A whole load may use the limits of this many statements.
 MAX_THREADS = 64
 _INTERPRETER_MB = 100
+_MOST_PER_LOOK = 0.5  # More means that we were held up, and cannot tell which statement or import used it.
 
 
 class Meter:
@@ -53,7 +54,7 @@ class Meter:
                 return "memory"
         except psutil.Error:  # It has just ended, and the end of its stream will say so.
             cpu = self._cpu_then or 0.0
-        computed = 0.0 if self._cpu_then is None else cpu - self._cpu_then
+        computed = 0.0 if self._cpu_then is None else min(cpu - self._cpu_then, _MOST_PER_LOOK)
         self._cpu_then = cpu
         slept = self._child.seconds_asleep(elapsed, computed)
         if self.importing and max(self._computed_importing, self._slept_importing) < IMPORT_SECONDS:

@@ -83,5 +83,5 @@ def describe(guards: Sequence[str], breaches: Sequence[str]) -> str:
     if "landlock" not in guards:
         gaps.append("read the files that any user may read")
     if "seccomp" not in guards:
-        gaps.append("open sockets")
+        gaps.append("open sockets" if "landlock" in guards else "open sockets; create empty files in public folders")
     return f"{description}, but learner code can {'; '.join(gaps)}" if gaps else description

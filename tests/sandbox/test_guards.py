@@ -85,6 +85,19 @@ def test_without_landlock_root_confines_all_but_public_files(course):
 
 
 @as_root
+def test_without_seccomp_either_root_still_stops_processes_and_says_what_is_open(course):
+    [library] = course.glob(".venv/*/python3*/site-packages/pyseccomp.py")
+    aside = library.rename(course / "aside")
+    try:
+        result = trespass(course, "attempt_all", "required", course / "key.json", GDGRADE_NO_LANDLOCK="1")
+    finally:
+        aside.rename(library)
+    assert not acts_that(result, "worked") & {"read a secret", "read another's environment", "fork", "signal"}
+    assert "connect" in acts_that(result, "worked")
+    assert "open sockets" in result["proof"]
+
+
+@as_root
 def test_without_landlock_a_private_file_must_be_closed(course):
     secret = course / "secret"
     secret.touch(0o644)

@@ -44,6 +44,11 @@ class Importer:
         package.__spec__ = ModuleSpec(PACKAGE, None, is_package=True)
         sys.meta_path.insert(0, self)
 
+    def uninstall(self) -> None:
+        sys.meta_path.remove(self)
+        for name in list(filter(self.owns, sys.modules)):
+            del sys.modules[name]
+
     def owns(self, name: str) -> bool:
         return name in self._plain_names or name.partition(".")[0] == PACKAGE
 

@@ -33,6 +33,7 @@ class Worker:
         self._reserve = bytes(4 << 20)  # Freed when memory runs out, to have room for saying so.
         for name in preload:
             importlib.import_module(name)
+        random.seed(0)
         self._numpy_seeded = False
         self._seed_numpy()
         for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
@@ -40,18 +41,24 @@ class Worker:
         sys.argv = ["exercise"]
         vars(builtins).update(input=faults.no_input, exit=sys.exit, quit=sys.exit)
 
+    def rehearse(self, source: str) -> None:
+        """Load a sample and call its `f`, so that Python's caches are filled once and not in every fork."""
+        for _ in range(3):
+            self._answer(encode([0, "load", {"sample.py": source}, "sample", [], 0, 1000]))
+            for _ in range(4):
+                self._answer(encode([0, "call", "f", [[1.0, 2.0], 0.5], False]))
+            self._importer.uninstall()
+        builtins.__import__ = _real_import
+        self._imports_seen.clear()
+
     def greet(self, **fields: object) -> None:
         self.stream.tell_parent(encode({"pid": os.getpid(), **fields}))
 
     def serve(self, requests: Iterable[bytes]) -> NoReturn:
         self.stream.capture_prints()
-        random.seed(0)
         try:
             for line in requests:
-                request = line.decode()
-                number, action, *details = _parse(request)[0]
-                fields = self._load(*details) if action == "load" else self._call(request, *details)
-                self._answer(number, fields)
+                self._answer(line.decode())
         except MemoryError as error:
             del self._reserve
             self._last_words(faults.raising_places(error))
@@ -69,7 +76,9 @@ class Worker:
     def _last_words(self, places: list[faults.Place]) -> None:
         self.stream.tell_parent(encode(["last words", places]))
 
-    def _answer(self, number: int, fields: dict[str, Any]) -> None:
+    def _answer(self, request: str) -> None:
+        number, action, *details = _parse(request)[0]
+        fields = self._load(*details) if action == "load" else self._call(request, *details)
         if self._importer.problems:
             fields["problems"], self._importer.problems = self._importer.problems, []
         parts = [f'"{name}":{item if name == "value" else encode(item)}' for name, item in fields.items()]
