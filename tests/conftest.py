@@ -28,3 +28,29 @@ def marker():
 
     with Sandbox(limits=Limits(cpu_seconds=0.5, wall_seconds=1)) as sandbox:
         yield Marker(sandbox)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--installs", action="store_true", help="also run the tests that install from package indexes")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("installs") and not item.config.getoption("--installs"):
+        pytest.skip("installs from package indexes: pass --installs to run it")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unless_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unless_skipped((yield), collector.config)
+
+
+def _unless_skipped(report, config):
+    if report.skipped and config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {report.longrepr[2]}"
+    return report

@@ -22,7 +22,8 @@ _HIDDEN = {
     "failed": "A check on hidden inputs failed.",
 }
 _OUTPUT_LINES = 12
-_LONG_LIST = 10  # With more checks than this, a run of passes takes one line.
+_LONG_LIST = 10  # With more checks than this, a run of like verdicts takes one line.
+_EXPLAINED = 4  # Later cells of a worksheet mostly follow from the first wrong ones.
 
 
 def render(report: Report) -> str:
@@ -57,14 +58,21 @@ def render_exercise(exercise: ExerciseReport) -> str:
     ]
     explained = [check for check in exercise.checks if check.is_wrong]
     unanswered = [check for check in exercise.checks if check.status == "unanswered" and check.message]
-    for check in explained or unanswered[:1]:
+    shown = [check for index, check in enumerate(explained) if index < _EXPLAINED or _is_its_own_cause(check)]
+    for check in shown or unanswered[:1]:
         lines += ["", *([f"  {style(check.name, bold=True)}"] if len(explained) > 1 else []), *_feedback(check)]
+    if later := len(explained) - len(shown):
+        lines += ["", f"  Mend these first: {counted(later, 'more failure')} may follow from them."]
     for note in exercise.notes:
         lines += ["", *_note(note)]
     if printed := exercise.output.splitlines():
         more = [f"... and {counted(len(printed) - _OUTPUT_LINES, 'more line')}"] if len(printed) > _OUTPUT_LINES else []
         lines += ["", "  Your code printed:", *(f"  | {line}" for line in [*printed[:_OUTPUT_LINES], *more])]
     return "\n".join(lines)
+
+
+def _is_its_own_cause(check: Check) -> bool:
+    return "Mistake" in check.details or "Call" in check.details or check.status == "unreadable"
 
 
 def _status(exercise: ExerciseReport, width: int = 0) -> str:
@@ -78,7 +86,7 @@ def _check_lines(checks: list[Check]) -> list[str]:
         names = [f"{check.name} ({remark})" if remark else check.name for check in run]
         if status == "skipped" and len(run) > 1:
             names = [f"{len(run)} checks that wait for the one above"]
-        elif len(run) > 2 and len(checks) > _LONG_LIST and not run[0].is_wrong:
+        elif len(run) > 2 and len(checks) > _LONG_LIST:
             names = [f"{len(run)} checks, from '{run[0].name}' to '{run[-1].name}'"]
         lines += [f"  {style(word.ljust(8), fg=colour)} {printable(name)}" for name in names]
     return lines
