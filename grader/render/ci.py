@@ -1,5 +1,6 @@
 """What the CI formats share: the score in words, an exercise's feedback, and paths as a repository knows them."""
 
+import json
 import os
 from pathlib import Path, PurePosixPath
 
@@ -30,6 +31,11 @@ def one_line(text: str) -> str:
 def feedback(exercise: ExerciseReport) -> str:
     """What the terminal shows, without colour."""
     return shortened(printable(click.unstyle(render_exercise(exercise))).strip("\n"), _MAX_FEEDBACK)
+
+
+def json_text(fields: object) -> str:
+    """Printed in GitHub Actions, `##[` would start a command, so it is spelt in a way that JSON reads the same."""
+    return json.dumps(fields, indent=2).replace("##[", "##\\u005b") + "\n"
 
 
 def repository_path(report: Report, file: str) -> str:

@@ -1,12 +1,11 @@
 """A Report as Classroom 50's result.json: one test for each exercise, in whole numbers."""
 
-import json
 import os
 from datetime import UTC, datetime
 from math import floor
 from pathlib import Path
 
-from grader.render.ci import feedback, name_of
+from grader.render.ci import feedback, json_text, name_of
 from grader.report import Report
 
 
@@ -24,7 +23,7 @@ def render(report: Report) -> str:
         for exercise, score, maximum in zip(report.exercises, scores, maxima, strict=True)
     ]
     fields = {**_identity(report), "score": sum(scores), "max-score": sum(maxima), "tests": tests}
-    return json.dumps(fields, indent=2) + "\n"
+    return json_text(fields)
 
 
 def _identity(report: Report) -> dict[str, str]:

@@ -1,9 +1,8 @@
 """A Report as Gradescope's results.json: one test for each exercise."""
 
-import json
 from typing import Any
 
-from grader.render.ci import PROVISIONAL, feedback, name_of, score_of
+from grader.render.ci import PROVISIONAL, feedback, json_text, name_of, score_of
 from grader.report import ExerciseReport, Report
 
 _HIDDEN_CHECKS = {
@@ -38,7 +37,7 @@ def _results(score: float, output: str, tests: list[dict[str, Any]], extra: dict
         "extra_data": extra,
         "tests": tests,
     }
-    return json.dumps(fields, indent=2) + "\n"
+    return json_text(fields)
 
 
 def _test(exercise: ExerciseReport) -> dict[str, Any]:
@@ -48,6 +47,5 @@ def _test(exercise: ExerciseReport) -> dict[str, Any]:
         "score": exercise.score,
         "max_score": exercise.max_score,
         "output": feedback(exercise),
-        "output_format": "text",
         "tags": sorted({mistake for check in exercise.checks for mistake in check.mistakes}),
     }

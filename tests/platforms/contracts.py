@@ -33,7 +33,7 @@ def read_gradescope(text):
         assert test.keys() <= GRADESCOPE_TEST_FIELDS
         assert test["status"] in ("passed", "failed")
         assert 0 <= test["score"] <= test["max_score"]
-        assert test["output_format"] == "text"
+        assert test.get("output_format", "text") == "text"
         assert not re.search("[\r\x1b]", test["name"] + test["output"])
     assert results["score"] == pytest.approx(sum(test["score"] for test in results["tests"]))
     return results

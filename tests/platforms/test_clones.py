@@ -19,7 +19,7 @@ def test_only_the_answers_count_and_each_commit_is_recorded(gdgrade, classwork, 
 
     def forge(manifest):
         manifest["student"] = "007"
-        manifest["points"]["y"] = [2, 4, 5, 4, 5]
+        manifest["points"] |= {"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}
         manifest["exercises"] = [each | {"marks": 100} for each in manifest["exercises"] if each["id"] != "exercise3"]
 
     edit_manifest(cheat, forge)

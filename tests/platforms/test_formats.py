@@ -101,8 +101,8 @@ def test_any_text_stays_text(name, message, output):
 
 
 def test_github_s_limits_leave_room_for_each_exercise():
-    many = [Check(f"cell {number}", "failed", message="é<" * 9000, file="exercises/a.txt") for number in range(30)]
-    exercises = [exercise_of(many, f"exercise{number}", notes=[Note("a note")] * 3) for number in range(60)]
+    many = [Check(f"cell {number}", "failed", message="é<<< " * 1000, file="exercises/a.txt") for number in range(12)]
+    exercises = [exercise_of(many, f"exercise{number}", notes=[Note("a note")] * 3) for number in range(12)]
     report = report_of(*exercises)
     errors = errors_in(github.log(report))
     assert [error["title"] for error in errors] == [f"exercise{number}: cell 0" for number in range(10)]

@@ -9,7 +9,7 @@ import pytest
 from grader.classroom.assignment import Assignment
 from grader.classroom.platforms.bundle import Bundle
 from grader.classroom.platforms.packages import package_classroom50, package_gradescope
-from grader.course import Exercise
+from grader.course import Exercise, OwnSuite
 from grader.errors import UnusableInput
 
 
@@ -57,19 +57,15 @@ def test_only_a_worksheet_needs_a_roster_first(gdgrade, tmp_path, exercises, exi
 
 def test_an_own_suite_goes_to_gradescope_and_never_to_classroom50(tmp_path):
     assignment = Assignment.create(tmp_path / "hw", ["1"])
-    folder = assignment.folder / "exercises/median"
-    folder.mkdir(parents=True)
-    own = Exercise("median", "the middle", "code", folder / "median.py", folder / "suite.py", marks=4)
-    own.stub.write_text("def median(x): ...\n")
-    own.suite.write_text("# A private suite.\n")
+    suite = OwnSuite("# A private suite.\n", "def median(x): ...\n")
+    own = Exercise("median", "the middle", "code", assignment.folder / "exercises/median/median.py", suite, marks=4)
     assignment = replace(assignment, exercises=(*assignment.exercises, own))
 
     with zipfile.ZipFile(package_gradescope(assignment, tmp_path)) as archive:
         archive.extractall(tmp_path / "source")
     built_in, unpacked = Bundle.read(tmp_path / "source").exercises
     assert built_in == assignment.exercises[0]
-    assert (unpacked.suite.read_text(), unpacked.marks) == (own.suite.read_text(), 4)
-    assert unpacked.suite.is_relative_to(tmp_path / "source")
+    assert (unpacked.suite, unpacked.file, unpacked.marks) == (suite, "median.py", 4)
 
     assert package_classroom50(assignment, tmp_path / "public") == ["median"]
     assert not any(b"private suite" in path.read_bytes() for path in (tmp_path / "public").iterdir())

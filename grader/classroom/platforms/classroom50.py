@@ -31,10 +31,8 @@ def main(package: Path, checkout: Path) -> None:
         report = Marker(sandbox).mark(submission, bundle.exercises, student, points)
     report.folder = str(answers_folder(checkout))
     report.notes += notes
-    if bundle.left_out:
-        report.notes.append(
-            Note(f"Not in this score, as only your instructor can grade them: {', '.join(bundle.left_out)}.")
-        )
+    if left_out := ", ".join(bundle.left_out):
+        report.notes.append(Note(f"Not in this score, as only your instructor can grade them: {left_out}."))
     write_whole(checkout / _RESULT, classroom50.render(report).encode())
     write_whole(checkout / _RELEASE, github.summary(report).encode())
     print(github.log(report), end="")
