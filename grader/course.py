@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -17,14 +17,31 @@ Kind = Literal["code", "formulas", "worksheet"]
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """An instructor's model and loss, as they typed them. These are public."""
+
+    model: str
+    loss: str
+
+
+@dataclass(frozen=True)
+class OwnSuite:
+    """An instructor's suite and stub as text, so that a worker on another machine needs no files."""
+
+    source: str = field(repr=False)
+    stub: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
 class Exercise:
     id: str
     title: str
     kind: Kind
     stub: Path  # The file as the learner first gets it. Its functions or entries share the marks.
-    suite: Path | None = None  # The hidden pytest suite of a code exercise.
+    suite: Path | OwnSuite | None = None  # The hidden pytest suite of a code exercise. A handout has no own one.
     imports: tuple[str, ...] = ()  # Earlier exercises that an answer is likely to import, so a handout has them.
     marks: float = 10
+    recipe: Recipe | None = None
 
     @property
     def file(self) -> str:

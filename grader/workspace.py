@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grader import __version__
-from grader.course import COURSE, Exercise, find_exercise
+from grader.course import COURSE, Exercise, Recipe, find_exercise
 from grader.errors import UnusableInput
 from grader.maths.example import EXAMPLE, Points
 
@@ -67,7 +67,8 @@ def _holds_answers(folder: Path) -> bool:
 
 
 def _declaration(exercise: Exercise) -> dict[str, Any]:
-    return {"id": exercise.id, "title": exercise.title, "kind": exercise.kind, "marks": exercise.marks}
+    declared = {"id": exercise.id, "title": exercise.title, "kind": exercise.kind, "marks": exercise.marks}
+    return declared | (vars(exercise.recipe) if exercise.recipe else {})
 
 
 def _exercise(declared: dict[str, Any], folder: Path) -> Exercise:
@@ -76,7 +77,9 @@ def _exercise(declared: dict[str, Any], folder: Path) -> Exercise:
         if exercise.id == declared["id"]:
             return replace(exercise, marks=marks)
     file = Path(declared["id"]).name + (".py" if declared["kind"] == "code" else ".txt")
-    return Exercise(declared["id"], str(declared["title"]), declared["kind"], folder / file, marks=marks)
+    is_hand_written = declared["kind"] == "code" and "model" not in declared
+    recipe = None if is_hand_written else Recipe(str(declared["model"]), str(declared["loss"]))
+    return Exercise(declared["id"], str(declared["title"]), declared["kind"], folder / file, marks=marks, recipe=recipe)
 
 
 def _read(folder: Path) -> Workspace:

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from grader.classroom.authoring.folder import OWN, own_exercises
 from grader.classroom.gradebook import Gradebook
 from grader.classroom.platforms.settings import DEFAULT_TEXT as CI_TEXT
 from grader.classroom.settings import FORMAT, Settings, read_settings
-from grader.course import COURSE, Exercise, find_exercise
+from grader.course import COURSE, Exercise, OwnSuite, find_exercise
 from grader.errors import UnusableInput
 from grader.report import marks, total
 from grader.sandbox import Limits
@@ -28,7 +29,7 @@ _TEMPLATE = Path(__file__).with_name("assignment.toml.in")
 
 def available_exercises(folder: Path) -> tuple[Exercise, ...]:
     """Everything that the [exercises] table of the assignment in this folder may name."""
-    return COURSE
+    return COURSE + own_exercises(folder)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Assignment:
     @property
     def private(self) -> tuple[Path, ...]:
         """What no learner may read."""
-        return self.folder / SECRET, self.folder / GRADEBOOK, self.folder / KEYS
+        return self.folder / SECRET, self.folder / GRADEBOOK, self.folder / KEYS, self.folder / OWN
 
     @property
     def limits(self) -> Limits:
@@ -124,7 +125,13 @@ class Assignment:
         """A fingerprint of the settings that marking depends on. A result made on another basis counts for nothing."""
         worth = sorted((exercise.id, float(exercise.marks)) for exercise in self.exercises)
         limits = self.settings.limits.model_dump(exclude_none=True)
-        return hashlib.sha256(json.dumps([worth, limits], sort_keys=True).encode()).hexdigest()[:16]
+        own = {
+            each.id: [each.suite, each.recipe]
+            for each in self.exercises
+            if each.recipe or isinstance(each.suite, OwnSuite)
+        }
+        facts = [worth, limits, own] if own else [worth, limits]
+        return hashlib.sha256(json.dumps(facts, default=vars, sort_keys=True).encode()).hexdigest()[:16]
 
     def gradebook(self) -> Gradebook:
         return Gradebook(self.settings.database or self.folder / GRADEBOOK, self.derived("gradebook"))

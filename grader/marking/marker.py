@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from grader.course import Exercise
+from grader.marking.own.public import before_hand_in, judge_of, with_public_suite
 from grader.maths.example import EXAMPLE, Points
 from grader.report import Check, ExerciseReport, HiddenChecks, Note, Report, total
 from grader.sandbox import Sandbox
@@ -31,7 +32,12 @@ class Marker:
     ) -> Report:
         """`points` are those issued for the worksheet; `borrowed_key` says that it was worked on another student's."""
         code = [each for each in exercises if each.kind == "code" and each.file in submission.files]
-        results = self._mark_code(submission, code) if code else {}
+        results = {}
+        if self._secret is None:  # Where the score counts, a missing suite is the grader's failure.
+            code = list(map(with_public_suite, code))
+            results = {each.id: before_hand_in(each, submission, self._sandbox) for each in code if not each.suite}
+            code = [each for each in code if each.suite]
+        results |= self._mark_code(submission, code) if code else {}
         for exercise in exercises:
             if exercise.file not in submission.files:
                 results[exercise.id] = _missing(exercise, submission)
@@ -74,7 +80,7 @@ def _mark_sheet(exercise: Exercise, data: bytes, points: Points | None, borrowed
     if exercise.kind == "formulas":
         from grader.marking.formulas import mark_formulas
 
-        return mark_formulas(exercise, data)
+        return mark_formulas(exercise, data, judge_of(exercise.recipe) if exercise.recipe else None)
     from grader.marking.worksheet import mark_worksheet
 
     return mark_worksheet(exercise, data, points, borrowed_key)

@@ -1,6 +1,5 @@
 """A hidden suite, collected by pytest once and then run on any number of submissions."""
 
-import ast
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -10,7 +9,10 @@ from types import ModuleType
 
 import pytest
 
+from grader.course import OwnSuite
 from grader.errors import UnusableInput
+from grader.marking.own import collection
+from grader.marking.own.stand_in import StandIn, repeatable
 from grader.suites.spec import Answer, Function
 
 PUBLIC_SEED = "check"  # On its inputs every known mistake shows, and no two look alike by chance: a test holds that.
@@ -31,7 +33,7 @@ class Test:
     seeded: bool
     item: pytest.Function
 
-    def run(self, functions: Callable[[str], Function], seed: str) -> BaseException | None:
+    def run(self, functions: Callable[[str], Function], seed: str | int) -> BaseException | None:
         """What the test raised, if anything."""
         _fixtures.set(lambda name: seed if name == "seed" else functions(name))
         # pytest has no public way to run a test twice, and its reporting would cost more than the test.
@@ -40,11 +42,20 @@ class Test:
         try:
             fixtures.setup(item)
             item.runtest()
-        except (Exception, pytest.fail.Exception) as error:
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
             return error
         finally:
             fixtures.teardown_exact(None)
         return None
+
+
+@dataclass(frozen=True)
+class _OwnTest(Test):
+    stand_in: StandIn
+
+    def run(self, functions: Callable[[str], Function], seed: str | int) -> BaseException | None:
+        with self.stand_in.installed(functions):
+            return collection.fit_to_show(super().run(self.stand_in.function, repeatable(seed)), self.item)
 
 
 @dataclass(frozen=True)
@@ -54,22 +65,49 @@ class Suite:
 
 
 @cache
-def load_suite(path: Path, stub: Path) -> Suite:
-    """A suite that declares no `answer` is about the functions in the stub."""
-    session = _session()
-    module = pytest.Module.from_parent(session, path=path)
+def load_suite(suite: Path | OwnSuite, stub: Path) -> Suite:
+    path = suite if isinstance(suite, Path) else stub.with_name(f"test_{stub.name}")
     try:
-        declared = [each for each in vars(module.obj).values() if isinstance(each, Answer)] or _stub_functions(stub)
-        answers = {each.name: each for each in declared}
-        _provide(session, ["seed", *answers])
-        items = list(_items(module))
-    except (Exception, pytest.fail.Exception) as error:
-        raise UnusableInput(f"The suite {path} cannot be loaded: {error}") from error
-    tests = [_test(item, answers) for item in items if not item.get_closest_marker("skip")]
+        answers, tests = _own(suite, path, stub.stem) if isinstance(suite, OwnSuite) else _built_in(path)
+    except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+        raise UnusableInput(f"The suite {path} cannot be loaded: {collection.cause_of(error, path)}") from error
     by_function = {name: [test for test in tests if test.function == name] for name in answers}
     if not tests or not all(by_function.values()):
-        raise UnusableInput(f"The suite {path} needs a test for each of these functions: {', '.join(answers)}.")
+        untested = ", ".join(name for name in answers if not by_function[name]) or "the stub has no function"
+        raise UnusableInput(
+            f"The suite {path} needs a test for each function whose name has no _ in front: {untested}."
+        )
     return Suite(answers, by_function)
+
+
+def _built_in(path: Path) -> tuple[dict[str, Answer], list[Test]]:
+    module = pytest.Module.from_parent(_session(), path=path)
+    answers = _declared(module.obj)
+    _provide(module.session, ["seed", *answers])
+    return answers, [
+        Test(_title(item), next(filter(answers.__contains__, item.fixturenames)), "seed" in item.fixturenames, item)
+        for item in _items(module)
+    ]
+
+
+def _own(suite: OwnSuite, path: Path, name: str) -> tuple[dict[str, Answer], list[Test]]:
+    """A suite that declares no `answer` is about the functions in the stub."""
+    stand_in = StandIn(name, collection.stub_functions(suite.stub))
+    with stand_in.installed():
+        module = collection.collector(_session(), path, suite.source, stand_in.suite_module)
+        answers = {name: Answer(name, tuple(each.parameters)) for name, each in stand_in.signatures.items()}
+        answers |= _declared(module.obj)
+        _provide(module.session, ["seed", *answers])
+        items = list(filter(collection.is_wanted, _items(module)))
+    subjects = (collection.subject_of(item, suite.source, answers) for item in items)
+    return answers, [
+        _OwnTest(_title(item) + collection.case_of(item), subject, "seed" in item.fixturenames, item, stand_in)
+        for item, subject in zip(items, subjects, strict=True)
+    ]
+
+
+def _declared(module: ModuleType) -> dict[str, Answer]:
+    return {each.name: each for each in vars(module).values() if isinstance(each, Answer)}
 
 
 def _items(collector: pytest.Collector) -> list[pytest.Function]:
@@ -81,27 +119,9 @@ def _items(collector: pytest.Collector) -> list[pytest.Function]:
     return found
 
 
-def _test(item: pytest.Function, answers: dict[str, Answer]) -> Test:
-    functions = [name for name in item.fixturenames if name in answers]
-    if not functions:
-        raise UnusableInput(
-            f"{item.name} in {item.path} must take the learner's function as an argument: one of {', '.join(answers)}."
-        )
-    title = (item.function.__doc__ or item.originalname.removeprefix("test_").replace("_", " ")).strip().splitlines()[0]
-    return Test(
-        title + item.name.removeprefix(item.originalname).replace("[", " [", 1),
-        functions[0],
-        "seed" in item.fixturenames,
-        item,
-    )
-
-
-def _stub_functions(stub: Path) -> list[Answer]:
-    return [
-        Answer(node.name, tuple(parameter.arg for parameter in node.args.args))
-        for node in ast.parse(stub.read_bytes()).body
-        if isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
-    ]
+def _title(item: pytest.Function) -> str:
+    written = (item.function.__doc__ or "").strip().partition("\n")[0]
+    return written or item.originalname.removeprefix("test_").replace("_", " ")
 
 
 def _provide(session: pytest.Session, names: list[str]) -> None:
@@ -109,7 +129,9 @@ def _provide(session: pytest.Session, names: list[str]) -> None:
     for name in names:
         plugin = ModuleType(f"fixture {name}")
         if not session.config.pluginmanager.has_plugin(plugin.__name__):
-            vars(plugin)[name] = pytest.fixture(name=name)(lambda request: _fixtures.get()(request.fixturename))
+            # Of the widest scope, so that any fixture may use it. None outlives its test.
+            declare = pytest.fixture(name=name, scope="session")
+            vars(plugin)[name] = declare(lambda request: _fixtures.get()(request.fixturename))
             session.config.pluginmanager.register(plugin)
 
 

@@ -1,7 +1,7 @@
 """What an autograder knows of its assignment. Only the gdgrade that is packed beside it ever reads it."""
 
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
@@ -31,7 +31,7 @@ class Bundle(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> Self:
         bundle = cls.model_validate_json((folder / BUNDLE).read_bytes())
-        bundle.exercises = [_unpacked(exercise, folder) for exercise in bundle.exercises]
+        bundle.exercises = [_unpacked(exercise) for exercise in bundle.exercises]
         return bundle
 
     def answers(self, folder: Path, is_clone: bool) -> tuple[Submission, list[Note]]:
@@ -52,17 +52,10 @@ def is_built_in(exercise: Exercise) -> bool:
     return exercise.id in _BUILT_IN and exercise.stub == _BUILT_IN[exercise.id].stub
 
 
-def packed(exercise: Exercise, assignment: Path) -> Exercise:
-    """Without this machine's paths. A built-in exercise keeps only its file's name."""
-    if is_built_in(exercise):
-        return replace(exercise, stub=Path(exercise.file), suite=None)
-    suite = exercise.suite and exercise.suite.relative_to(assignment)
-    return replace(exercise, stub=exercise.stub.relative_to(assignment), suite=suite)
+def packed(exercise: Exercise) -> Exercise:
+    """Without this machine's paths. An own exercise has its suite in it, as text."""
+    return replace(exercise, stub=Path(exercise.file), suite=None if is_built_in(exercise) else exercise.suite)
 
 
-def _unpacked(exercise: Exercise, folder: Path) -> Exercise:
-    """The package may have been made on Windows, whose way of reading a path takes both kinds of slash."""
-    if len(PureWindowsPath(exercise.stub).parts) == 1:
-        return replace(_BUILT_IN[exercise.id], marks=exercise.marks)
-    suite = exercise.suite and folder / PureWindowsPath(exercise.suite).as_posix()
-    return replace(exercise, stub=folder / PureWindowsPath(exercise.stub).as_posix(), suite=suite)
+def _unpacked(exercise: Exercise) -> Exercise:
+    return replace(_BUILT_IN[exercise.id], marks=exercise.marks) if exercise.id in _BUILT_IN else exercise

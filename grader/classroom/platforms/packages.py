@@ -9,7 +9,7 @@ from pathlib import Path
 from grader.classroom.assignment import KEYS, Assignment
 from grader.classroom.files import write_whole
 from grader.classroom.platforms.bundle import BUNDLE, SECRET, Bundle, is_built_in, packed
-from grader.classroom.platforms.wheel import WHEEL_NAME, build_wheel, files_under, zipped
+from grader.classroom.platforms.wheel import WHEEL_NAME, build_wheel, zipped
 from grader.classroom.platforms.workflows import template
 from grader.errors import UnusableInput
 from grader.render.gradescope import render_ungraded
@@ -26,11 +26,9 @@ def package_gradescope(assignment: Assignment, out: Path) -> Path:
     path = out if out.suffix.lower() == ".zip" else out / "autograder.zip"
     if path.exists() and not (zipfile.is_zipfile(path) and (zipfile.Path(path) / BUNDLE).exists()):
         raise UnusableInput(f"{path} exists and is not an autograder made by gdgrade. Choose another --out.")
-    own = [exercise for exercise in assignment.exercises if not is_built_in(exercise)]
     files = {
         **_common_files(_private_bundle(assignment)),
         **{name: template(name).encode() for name in ("setup.sh", "run_autograder")},
-        **dict(file for each in own for file in files_under(each.stub.parent, _place(each.stub.parent, assignment))),
         SECRET: assignment.secret.encode(),
         "ungraded.json": render_ungraded("the autograder did not finish.").encode(),
     }
@@ -43,7 +41,7 @@ def package_gradescope(assignment: Assignment, out: Path) -> Path:
 
 def package_classroom50(assignment: Assignment, out: Path) -> list[str]:
     """Writes the public folder, and gives the exercises that it leaves out because their suites are private."""
-    public = [packed(each, assignment.folder) for each in assignment.exercises if is_built_in(each)]
+    public = [packed(each) for each in assignment.exercises if is_built_in(each)]
     left_out = [each.id for each in assignment.exercises if not is_built_in(each)]
     if not public:
         raise UnusableInput(
@@ -71,7 +69,7 @@ def _private_bundle(assignment: Assignment) -> Bundle:
         )
     limits = assignment.limits
     return Bundle(
-        exercises=[packed(each, assignment.folder) for each in assignment.exercises],
+        exercises=[packed(each) for each in assignment.exercises],
         limits=replace(limits, memory_mb=min(limits.memory_mb, _GRADESCOPE_MEMORY_MB)),
         students=students,
         points=points,
@@ -85,7 +83,3 @@ def _common_files(bundle: Bundle) -> dict[str, bytes]:
         WHEEL_NAME: build_wheel(),
         "requirements.txt": "".join(f"{line}\n" for line in needed).encode(),
     }
-
-
-def _place(folder: Path, assignment: Assignment) -> str:
-    return folder.relative_to(assignment.folder).as_posix()

@@ -1,0 +1,1 @@
+"""Instructors' own exercises: their folders, `add` and `verify`."""

@@ -1,0 +1,85 @@
+"""An own exercise is a folder under the assignment's exercises/. With a model it is two: code, and a formula sheet."""
+
+import keyword
+import re
+import sys
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from grader.course import Exercise, OwnSuite, Recipe, find_exercise
+from grader.errors import UnusableInput
+from grader.submission import MAX_FILE_BYTES
+from grader.text import decode, printable
+
+OWN = "exercises"
+DECLARATION = "exercise.toml"
+SOLUTIONS = "solutions"
+SHEET_SUFFIX = "_formulas"
+SQUARED_ERROR = "(y_hat - y)^2"
+
+
+class _Declaration(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = 1
+    title: str = Field(min_length=1, max_length=80)
+    model: str | None = None
+    loss: str = SQUARED_ERROR
+
+
+def own_exercises(assignment: Path) -> tuple[Exercise, ...]:
+    folders = sorted(path.parent for path in (assignment.resolve() / OWN).glob(f"[!.]*/{DECLARATION}"))
+    return tuple(exercise for folder in folders for exercise in read_exercises(folder))
+
+
+def read_exercises(folder: Path) -> list[Exercise]:
+    name, path = folder.name, folder / DECLARATION
+    check_name(name)
+    try:
+        declared = _Declaration.model_validate(tomllib.loads(_text(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UnusableInput(f"{path} is not valid TOML: {error}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UnusableInput(f"{path}: {first['loc'][0]}: {first['msg']}. It takes title, model and loss.") from error
+    stub, suite = folder / f"{name}.py", suite_file(folder)
+    if strays := {*folder.glob("test_*.py"), *folder.glob("conftest.py")} - {suite}:
+        raise UnusableInput(f"{min(strays)} would never run. Put all of the tests and fixtures in {suite.name}.")
+    recipe = Recipe(declared.model, declared.loss) if declared.model else None
+    title = printable(" ".join(declared.title.split()))
+    code = Exercise(name, title, "code", stub, OwnSuite(_text(suite), _text(stub)), recipe=recipe)
+    sheet = folder / f"{name}{SHEET_SUFFIX}.txt"
+    if recipe and sheet.is_file():
+        return [code, Exercise(sheet.stem, f"{title}: the formulas", "formulas", sheet, recipe=recipe)]
+    return [code]
+
+
+def suite_file(folder: Path) -> Path:
+    return folder / f"test_{folder.name}.py"
+
+
+def check_name(name: str) -> None:
+    """It becomes a module, a folder and a key of assignment.toml."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise UnusableInput(
+            f"{name!r} cannot name an exercise, since students import it. Use up to 40 lower-case letters, "
+            "digits and _, starting with a letter, as in ridge_regression."
+        )
+    is_taken = keyword.iskeyword(name) or name in sys.stdlib_module_names or name.endswith(SHEET_SUFFIX)
+    with suppress(UnusableInput):
+        is_taken = is_taken or bool(find_exercise(name))
+    if is_taken or name in (OWN, SOLUTIONS, "lessons", "grader", "numpy", "pytest"):
+        raise UnusableInput(f"The name {name} belongs to Python or to gdgrade. Choose another for the exercise.")
+
+
+def _text(path: Path) -> str:
+    if not path.is_file():
+        raise UnusableInput(f"{path} is missing. Restore it, or move {path.parent} out of the assignment.")
+    if path.stat().st_size > 4 * MAX_FILE_BYTES:
+        raise UnusableInput(f"{path} is larger than {4 * MAX_FILE_BYTES // 2**20} MB, which is the limit.")
+    # A checkout on Windows must give the same fingerprint.
+    return decode(path.read_bytes()).replace("\r\n", "\n")

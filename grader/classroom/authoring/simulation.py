@@ -1,0 +1,172 @@
+"""Tries a suite on simulated learners: the derivation, with or without a mistake, or a solution whose results are spoilt."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from grader.classroom.authoring.claims import Claim
+from grader.marking.calls import Failure, Trial
+from grader.marking.diagnosis import diagnose, probes_of
+from grader.marking.suite import PUBLIC_SEED, Suite
+from grader.maths.method import Change, Method
+from grader.maths.mistakes import CATALOGUE, Mistake
+from grader.maths.mistakes.entry import each_number
+from grader.maths.recognition import Diagnosis, agree
+from grader.sandbox import Fault, Outcome, Program
+from grader.suites.spec import Answer
+from grader.text import counted
+
+Respond = Callable[[str, Sequence[Any]], Outcome]
+
+
+@dataclass(frozen=True)
+class _Simulated:
+    """As much of a Program as a Trial uses."""
+
+    respond: Respond
+
+    def call(self, name: str, arguments: Sequence[Any], trace: bool = False) -> Outcome:
+        return self.respond(name, arguments)
+
+
+class Simulation:
+    """`reference` gives the derivation and the inputs that show a mistake, so that a weak `suite` cannot excuse itself."""
+
+    def __init__(self, subject: str, suite: Suite, reference: Suite, secret: str) -> None:
+        self._subject, self._suite, self._reference, self._secret = subject, suite, reference, secret
+        self._functions = [name for name in suite.answers if name in reference.answers and self._is_derived(name)]
+
+    def derivation_passes(self) -> Claim:
+        failures = filter(None, (self._failure(self._derivation(name), name)[0] for name in self._functions))
+        faults = [f"the derivation's own answer fails '{failure.test.title}'." for failure in failures]
+        others = ", ".join(name for name in self._suite.answers if name not in self._functions)
+        summary = "the derivation's answers pass" + (f" ({others} has no one answer: not tried)" if others else "")
+        return Claim(self._subject, "solution", summary, faults)
+
+    def mistakes_are_named(self) -> Claim:
+        faults, tried, named = [], 0, 0
+        for name in self._functions:
+            for mistake, change in self._mistakes(name):
+                respond = self._derivation(name, change)
+                failure, seeds = self._failure(respond, name)
+                found = diagnose(self._trial(respond), failure, seeds, b"").explanations if failure else set()
+                tried += 1
+                named += mistake.id in Diagnosis.of(found).ids
+                if failure is None:
+                    faults.append(f"{name} passes with the mistake {mistake.id}. Add a test on inputs that show it.")
+                elif not any(mistake.id in each for each in found):
+                    faults.append(f"{name} fails with the mistake {mistake.id}, but it is not named.")
+            if not self._hidden_inputs_differ(name):
+                faults.append(f"{name} can pass by rote, as no hidden input tries it. Add a test that takes `seed`.")
+        alike = f" ({tried - named} give the same numbers as others)" if named < tried and not faults else ""
+        return Claim(self._subject, "mistakes", f"{named} of {tried} caught and named{alike}", faults)
+
+    def _trial(self, respond: Respond) -> Trial:
+        return Trial(self._suite, cast(Program, _Simulated(respond)))
+
+    def _failure(self, respond: Respond, name: str) -> tuple[Failure | None, tuple[str, ...]]:
+        """As in grading: the public inputs first, and then the hidden ones."""
+        trial, tests = self._trial(respond), self._suite.tests[name]
+        if failure := trial.first_failure(tests, PUBLIC_SEED):
+            return failure, (PUBLIC_SEED,)
+        return trial.first_failure([each for each in tests if each.seeded], self._secret), (PUBLIC_SEED, self._secret)
+
+    def _derivation(self, subject: str, *changes: Change) -> Respond:
+        answers = self._suite.answers | self._reference.answers
+        return lambda name, arguments: _worked(answers[name], arguments, changes if name == subject else ())
+
+    def _calls(self, name: str, seed: str) -> list[tuple[Sequence[Any], Outcome]]:
+        calls, right = [], self._derivation(name)
+
+        def record(called: str, arguments: Sequence[Any]) -> Outcome:
+            calls.append((arguments, right(called, arguments)))
+            return calls[-1][1]
+
+        self._trial(record).first_failure(self._suite.tests[name], seed)
+        return calls
+
+    def _is_derived(self, name: str) -> bool:
+        return all(outcome.value is not None or outcome.fault for _, outcome in self._calls(name, PUBLIC_SEED))
+
+    def _hidden_inputs_differ(self, name: str) -> bool:
+        public = self._calls(name, PUBLIC_SEED)
+        return any(call not in public for call in self._calls(name, self._secret))
+
+    def _mistakes(self, name: str) -> Iterator[tuple[Mistake, Change]]:
+        """Of each known mistake, the first form that changes one of this function's results."""
+        answer = self._reference.answers[name]
+        probes, recogniser = probes_of(answer, tuple(self._reference.tests[name]), (PUBLIC_SEED,))
+
+        def shows(change: Change) -> bool:
+            outcomes = [_worked(answer, each, [change]) for each in probes.arguments]
+            results = [(one.value, each) for one, each in zip(outcomes, probes.arguments, strict=True) if not one.fault]
+            is_defined = len(results) * 2 > len(outcomes)
+            return is_defined and not all(agree(value, probes.derived(*each)) for value, each in results)
+
+        for mistake in CATALOGUE.values():
+            forms = (each for each in mistake.changes if recogniser and each in recogniser.changes)
+            if change := next(filter(shows, forms), None):
+                yield mistake, change
+
+
+def _worked(answer: Answer, arguments: Sequence[Any], changes: Sequence[Change]) -> Outcome:
+    try:
+        result = answer.work(Method(answer.model(arguments), changes), *arguments)
+        return Outcome(json.loads(json.dumps(result, default=float)))  # As plain as a learner's result arrives.
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        return Outcome(fault=Fault("exception", type(error).__name__, str(error)))
+
+
+def spoilt_results_fail(subject: str, suite: Suite, solution: Program, secret: str) -> Claim:
+    """A hand-written suite knows no named mistakes, but it must at least notice these."""
+    faults, tried = [], 0
+    for name, answer in suite.answers.items():
+        for description, spoil in _ways_to_spoil().items():
+            spoilt = _Spoilt(solution, name, spoil)
+            trial = Trial(suite, cast(Program, spoilt))
+            caught = any(trial.first_failure(suite.tests[name], seed) for seed in (PUBLIC_SEED, secret))
+            applies = spoilt.differed or (description == _BY_ROTE and bool(answer.parameters))
+            tried += applies
+            if applies and not caught:
+                faults.append(f"{name} passes even if {description}. Add a test that would notice.")
+    return Claim(subject, "mistakes", f"{tried - len(faults)} of {counted(tried, 'spoilt solution')} caught", faults)
+
+
+@dataclass
+class _Spoilt:
+    solution: Program
+    name: str
+    spoil: Callable[[Any], Any]
+    differed: bool = False
+
+    def call(self, name: str, arguments: Sequence[Any], trace: bool = False) -> Outcome:
+        outcome = self.solution.call(name, arguments)
+        if name != self.name or outcome.fault:
+            return outcome
+        value = self.spoil(outcome.value)
+        self.differed |= not agree(value, outcome.value)
+        return replace(outcome, value=value)
+
+
+_BY_ROTE = "it always returns the same"
+
+
+def _ways_to_spoil() -> dict[str, Callable[[Any], Any]]:
+    first: dict[None, Any] = {}
+    return {
+        _BY_ROTE: lambda value: first.setdefault(None, value),
+        "its numbers are doubled": each_number(lambda number: number and number * 2),
+        "its numbers have the wrong sign": each_number(lambda number: number and -number),
+        "the first value in its result is wrong": lambda value: _off_at(0, value),
+        "the last value in its result is wrong": lambda value: _off_at(-1, value),
+    }
+
+
+def _off_at(end: int, value: Any) -> Any:
+    if isinstance(value, list) and value:
+        value = list(value)
+        value[end] = _off_at(end, value[end])
+    elif isinstance(value, int | float):
+        return value + 1 + abs(value)
+    return value + "?" if isinstance(value, str) else value

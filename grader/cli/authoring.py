@@ -1,0 +1,88 @@
+"""`add` and `verify`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from grader.cli.options import assignment_argument
+from grader.text import counted, printable
+
+
+@click.command()
+@assignment_argument
+@click.argument("name")
+@click.option(
+    "--model",
+    metavar="FORMULA",
+    help="One point's prediction, from x (or x1, x2, ...). Every other name in it is a parameter. "
+    "Or a preset: ridge, parabola, exponential or logistic.",
+)
+@click.option("--loss", metavar="FORMULA", help="One point's loss, from y_hat and y. By default, (y_hat - y)^2.")
+@click.option("--title", help="What reports call the exercise. By default, its name.")
+def add(assignment: Path, name: str, model: str | None, loss: str | None, title: str | None) -> None:
+    """Add an exercise of your own to an assignment.
+
+    From a model, it writes the stub, the formula sheet, the suite, the solutions and a lesson.
+    Without one, it writes a small example of a private pytest suite, for you to replace.
+
+    \b
+    Examples:
+      gdgrade add hw1 parabola --model "a*x^2 + b*x + c"
+      gdgrade add hw1 ridge --model "w*x + b" --loss "(y_hat - y)^2 + 0.1*w^2"
+      gdgrade add hw1 growth --model exponential
+      gdgrade add hw1 momentum
+    """
+    from grader.classroom.assignment import SETTINGS, Assignment
+    from grader.classroom.authoring.folder import OWN
+    from grader.classroom.authoring.scaffold import PRESETS, add_exercise, recipe_from
+    from grader.suites.own.design import design_of
+
+    recipe = recipe_from(model, loss)
+    exercises = add_exercise(Assignment.load(assignment), name, recipe, title)
+    folder = assignment / OWN / name
+    if recipe:
+        click.echo("Model: y_hat = {model}\nLoss: {loss}\nParameters: {names}".format_map(design_of(recipe).fields()))
+    click.echo(f"Wrote {folder}:")
+    for path in sorted(each.relative_to(folder) for each in folder.rglob("*.*")):
+        click.echo(f"  {path}")
+    click.echo(f"Added to {assignment / SETTINGS}: {', '.join(f'{each.id} = {each.marks}' for each in exercises)}")
+    if not recipe:
+        click.echo("These files hold a small example. Replace it with your own stub, tests, solution and lesson.")
+        if name in PRESETS:
+            click.echo(f"For the ready-made {name} exercise instead, add one with --model {name}.")
+    click.echo(f"\nNext: gdgrade verify {shlex.quote(str(assignment))}")
+
+
+@click.command()
+@assignment_argument
+@click.option(
+    "--handouts",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="DIR",
+    help="What you will give out: a folder or a zip. By default, a sample handout is made and searched.",
+)
+def verify(assignment: Path, handouts: Path | None) -> None:
+    """Prove that solutions pass, stubs earn nothing, mistakes are caught and no handout leaks.
+
+    Exits 0 when all of that holds and 1 when not.
+
+    \b
+    Examples:
+      gdgrade verify hw1
+      gdgrade verify hw1 --handouts handouts
+    """
+    from grader.classroom.assignment import Assignment
+    from grader.classroom.authoring.verification import verify_assignment
+
+    loaded, faults = Assignment.load(assignment), []
+    width = max(len(subject) for subject in ("handouts", *(each.id for each in loaded.exercises)))
+    for claim in verify_assignment(loaded, handouts):
+        verdict = click.style("FAILED", fg="red") if claim.faults else click.style("ok    ", fg="green")
+        click.echo(f"{verdict}  {claim.subject:{width}}  {claim.topic:8}  {printable(claim.summary)}")
+        faults += [f"{claim.subject}: {fault}" for fault in claim.faults]
+    for fault in faults[:20]:
+        click.echo("\n" + printable(fault).replace("\n", "\n  "))
+    click.echo(f"\n{counted(len(faults), 'problem')} found." if faults else "\nAll of it holds.")
+    sys.exit(1 if faults else 0)
