@@ -18,6 +18,7 @@ from grader.maths.mistakes.entry import (
     on_result,
     times,
 )
+from grader.maths.mistakes.own import cost_apart, gradients_apart
 from grader.maths.model import Inputs, Number, Numbers
 
 _EXAMPLE_SIZE = len(EXAMPLE.x)
@@ -64,13 +65,24 @@ def _every_pair(weight_by_target: bool, divided_by_n: bool) -> tuple[Change, ...
     return Change("gradients", gradients), *([] if weight_by_target else [Change("cost", cost)])
 
 
+def _for_each_target(
+    method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers
+) -> Numbers:
+    """A matrix product with that table gives a row of n values for each gradient."""
+    return list(zip(*(right(xs, [y] * len(xs), params) for y in ys), strict=True))
+
+
 SUM_NOT_MEAN = Mistake(
     "sum-not-mean",
     "A sum where a mean is needed",
     "The terms are added up but never averaged, so the result grows with the number of points. "
     "Some courses use the sum; this one uses the mean.",
     "Imagine every point listed twice. The line fits no worse, so should your result change?",
-    times(ANY_LOOP, lambda n: n),
+    (
+        *times(ANY_LOOP, lambda n: n),
+        cost_apart(lambda fit, penalty, n: fit * n + penalty),
+        gradients_apart(lambda fit, penalty, n: fit * n + penalty),
+    ),
 )
 AVERAGED_TWICE = Mistake(
     "averaged-twice",
@@ -144,6 +156,8 @@ INTEGER_DIVISION = Mistake(
         *on_mean(_WHOLE_LOOP, lambda mean, terms: sum(term // len(terms) for term in terms)),
         *on_mean((*COST, *GRADIENTS), lambda mean, terms: mean(terms) * len(terms) * (1 // len(terms))),
         *on_mean(GRADIENTS, lambda mean, terms: mean(terms) * len(terms) * (2 // len(terms)) / 2),
+        Change("prediction", lambda m, right, x, params: right(each_number(int)(x), params)),  # dtype=int
+        Change("error", lambda m, right, x, y, params: right(each_number(int)(x), int(y), params)),
         on_result("scaled", math.floor),
         on_result("unscale", lambda line: [math.floor(line[0]), line[1]]),
         *(
@@ -181,6 +195,8 @@ BROADCAST_SHAPE = Mistake(
     "Print the .shape of each array just before you subtract or multiply them.",
     (
         *(change for by_target in (False, True) for by_n in (False, True) for change in _every_pair(by_target, by_n)),
+        Change("gradients", _for_each_target),
+        Change("gradients", lambda m, right, xs, ys, params: right(xs, ys[:1] * len(xs), params)),
         Change("errors", lambda m, right, xs, ys, params: [right([x] * len(ys), ys, params) for x in xs]),
         Change("errors", lambda m, right, xs, ys, params: [right(xs, [y] * len(xs), params) for y in ys]),
     ),

@@ -1,23 +1,26 @@
 """Mistakes in the formula for one point's prediction, error, loss or gradient."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from math import sqrt
+from math import sqrt, tanh
 from operator import neg
 
-from grader.maths.derived import LINE, LOGISTIC
+from grader.maths.derived import LINE, LOGISTIC, NETWORK
 from grader.maths.method import Change, Method
 from grader.maths.mistakes.entry import (
     COST,
     EITHER_GRADIENT,
     GRADIENTS,
     Mistake,
+    in_either_gradient,
     on_mean,
     on_result,
     on_slope,
     on_update,
     times,
 )
+from grader.maths.mistakes.own import LIKE_THE_BIAS, WITHOUT_BIAS, cost_apart, gradients_apart
 from grader.maths.model import Input, Inputs, Model, Number, Numbers, exp
 
 _NEARLY_ZERO = Fraction(1, 10**12)
@@ -57,11 +60,32 @@ def _x_times_only(part: Callable[[Method, Input, Number, Numbers], Number]) -> C
     return on_slope("dw", slope)
 
 
-def _errors_apart_from_x(
-    method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers
-) -> Numbers:
-    db = right(xs, ys, params)[-1]
-    return [db * sum(xs) / len(xs), db]
+def _errors_apart_from_x(power: int) -> Change:
+    """The errors' total times the inputs' total, or times their mean."""
+
+    def gradients(method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+        db = right(xs, ys, params)[-1]
+        columns = zip(*xs, strict=True) if isinstance(xs[0], Sequence) else [xs]
+        return [*(db * sum(column) / len(xs) ** power for column in columns), db]
+
+    return Change("gradients", gradients, lambda model: _is_a_line(model) or model.name.startswith("plane"))
+
+
+def _expanded_apart(part: Callable[[Inputs, Numbers, Numbers], Numbers], power: int) -> Change:
+    """With the bracket multiplied out, the sum of x times one part of the error becomes a product of sums or means."""
+
+    def gradients(method: Method, right: Callable[..., Numbers], xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:
+        values = part(xs, ys, params)
+        apart = sum(values) / len(xs) ** power
+        dw, _ = right(xs, [y + value - apart for y, value in zip(ys, values, strict=True)], params)
+        return [dw, right(xs, ys, params)[1]]
+
+    return Change("gradients", gradients, _is_a_line)
+
+
+def _bracket_squared(method: Method, slope: Number, x: Input, y: Number, params: Numbers, index: int) -> Number:
+    hidden = tanh(params[index] * x)
+    return slope * (1 - hidden) ** 2 / (1 - hidden**2)
 
 
 SIGN_FLIPPED = Mistake(
@@ -87,7 +111,11 @@ MISSING_FACTOR_TWO = Mistake(
     "A gradient is half of what it should be. Some courses halve the loss, which cancels the 2; this one does not.",
     "On paper, differentiate one squared error with respect to one parameter. "
     "Where does the exponent go, and does your answer have it?",
-    on_mean(EITHER_GRADIENT, lambda mean, terms: mean(terms) / 2, lambda model: model.squared_loss),
+    (
+        *on_mean(EITHER_GRADIENT, lambda mean, terms: mean(terms) / 2, lambda model: model.squared_loss),
+        gradients_apart(lambda fit, penalty, n: fit / 2 + penalty, squared=True),
+        gradients_apart(lambda fit, penalty, n: fit + penalty / 2, squared=True),
+    ),
 )
 EXTRA_FACTOR_TWO = Mistake(
     "extra-factor-2",
@@ -101,14 +129,14 @@ HALVED_MSE = Mistake(
     "Halved mean squared error",
     "The cost is half of what it should be. Some courses halve it to tidy the gradient; this one does not.",
     "Look at what you divide the total by. Is that what an ordinary mean divides by?",
-    on_mean(COST, lambda mean, terms: mean(terms) / 2),
+    (*on_mean(COST, lambda mean, terms: mean(terms) / 2), cost_apart(lambda fit, penalty, n: fit / 2 + penalty)),
 )
 MISSING_X_WEIGHT = Mistake(
     "missing-x-weight",
     "Errors not weighted by their input",
     "A weight's gradient treats every point alike, as the bias's does, though a weight moves some more than others.",
     "Raise the weight by a little. How far does the prediction move at x = 1, and how far at x = 5?",
-    (on_slope("dw", _without_x),),
+    (on_slope("dw", _without_x), *LIKE_THE_BIAS),
 )
 X_WEIGHT_ON_DB = Mistake(
     "x-weight-on-db",
@@ -123,8 +151,11 @@ MISSING_BIAS = Mistake(
     "The line is treated as if it passed through the origin, so the answer is right only when b is 0.",
     "What should the line predict at x = 0? Work out what your answer uses there.",
     (
-        Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, 0)), _has_bias),
+        *in_either_gradient(
+            Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, 0)), _has_bias)
+        ),
         Change("least_squares", lambda m, right, xs, ys: [right([*xs, *map(neg, xs)], [*ys, *map(neg, ys)])[0], 0]),
+        WITHOUT_BIAS,
     ),
 )
 MISSING_SIGMOID = Mistake(
@@ -141,7 +172,7 @@ MISPLACED_PARENTHESES = Mistake(
     "Work one point out by hand, one operation at a time: powers first, then * and /, then + and - from the left.",
     (
         # y - w*x + b, with and without a minus in front
-        Change("error", lambda m, right, x, y, params: right(x, y, _with_bias(params, -1)), _has_bias),
+        *in_either_gradient(Change("error", lambda m, right, x, y, p: right(x, y, _with_bias(p, -1)), _has_bias)),
         Change("error", lambda m, right, x, y, params: -right(x, y, _with_bias(params, -1)), _has_bias),
         Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, params[0])), _is_a_line),
         Change("error", lambda m, right, x, y, params: right(x - y, 0, params), _is_a_line),
@@ -152,6 +183,8 @@ MISPLACED_PARENTHESES = Mistake(
         _x_times_only(lambda m, x, y, params: -y),
         _x_times_only(lambda m, x, y, params: m.prediction(x, params)),
         _x_times_only(lambda m, x, y, params: params[-1] - y),
+        _x_times_only(lambda m, x, y, params: m.prediction(x, params) - params[-1]),
+        replace(on_slope("dw", _bracket_squared), suits=lambda model: model is NETWORK),
         # 2 * y_hat - y
         Change("slopes", lambda m, right, x, y, params: right(x, y / 2, params)),
         on_slope("db", lambda m, slope, x, y, params, index: slope + y),
@@ -209,7 +242,7 @@ ABSOLUTE_ERROR = Mistake(
     "The size of a difference is used where its square or its sign is needed.",
     "Find the absolute value in your answer. At that place, should 3 and -3 count the same? Should 6 count double?",
     (
-        on_result("error", abs),
+        *in_either_gradient(on_result("error", abs)),
         Change("loss", lambda m, right, x, y, params: abs(m.error(x, y, params))),
         on_result("slopes", lambda slopes: [abs(slope) for slope in slopes]),
         *on_mean(GRADIENTS, lambda mean, terms: abs(mean(terms))),
@@ -225,9 +258,8 @@ PRODUCT_OF_SUMS = Mistake(
     "Two lists are added up separately and the totals multiplied, which pairs every point with every other.",
     "Compare 1*3 + 2*4 with (1 + 2) * (3 + 4). Which of them keeps each point's numbers together?",
     (
-        Change("gradients", _errors_apart_from_x, _is_a_line),
-        Change(
-            "gradients", lambda m, right, xs, ys, p: [right(xs, ys, p)[-1] * sum(xs), right(xs, ys, p)[-1]], _is_a_line
-        ),
+        *map(_errors_apart_from_x, (1, 0)),
+        *(_expanded_apart(lambda xs, ys, params: [-y for y in ys], power) for power in (0, 1)),
+        *(_expanded_apart(lambda xs, ys, params: [params[0] * x for x in xs], power) for power in (0, 1)),
     ),
 )
