@@ -1,4 +1,4 @@
-"""Notation that people read in two ways. A guess could call a right formula wrong, so each is refused with its cause."""
+"""Notation that people read in two ways. A guess could call a right formula wrong, so it is refused."""
 
 from itertools import zip_longest
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from grader.maths.formulas.tree import ERROR, PREDICTION, Call, Item, Node, Operation, Power, Sum, Unreadable, children
 
 LONGEST = 600  # Characters.
+MOST_FORMS = 5  # In a chain of equal ones.
 DEEPEST = 60  # Levels of brackets and operations.
 LARGEST_EXPONENT = 16
 HIGHEST_DEGREE = 100  # A number counts as a factor too, so that powers of powers of it are bounded.
 MOST_TERMS = 2000
-MOST_STEPS = 6000  # To work the formula out on ten points.
+MOST_STEPS = 4000  # To work the formula out on ten points.
 
 
 class Polynomial(NamedTuple):
@@ -32,7 +33,9 @@ class Polynomial(NamedTuple):
 _ONE, _LETTER = Polynomial(0, 1), Polynomial(1, 1)
 
 
-def check_size(formula: Node, parameters: int, column: int) -> None:
+def check_size(formula: Node, parameters: int, column: int, forms: int) -> None:
+    """The forms of a chain share the steps between them."""
+
     def size(node: Node) -> tuple[Polynomial, Polynomial]:
         top, bottom = _fraction(node, [size(child) for child in children(node)], parameters)
         if max(top.degree, bottom.degree) > HIGHEST_DEGREE:
@@ -41,8 +44,8 @@ def check_size(formula: Node, parameters: int, column: int) -> None:
             raise Unreadable(f"multiplied out, this could have over {MOST_TERMS} terms, which is the limit.", column)
         return top, bottom
 
-    if _steps(formula) > MOST_STEPS:
-        raise Unreadable("there is too much inside sums within sums. Write the sums side by side.", column)
+    if _steps(formula) * forms > MOST_STEPS:
+        raise Unreadable("this is too much to work out. Shorten it, and avoid sums within sums.", column)
     size(formula)
 
 

@@ -1,4 +1,4 @@
-"""Shows how a formula was read: in plain ASCII, which reads back as the same formula, and in LaTeX."""
+"""Shows how a formula was read: in plain ASCII and in LaTeX."""
 
 import re
 from decimal import Decimal
@@ -17,6 +17,7 @@ from grader.maths.formulas.tree import (
     Power,
     Sum,
     Symbol,
+    loose_items,
 )
 
 _TERMS, _SIGN, _PRODUCT, _POWER, _ATOM = range(5)  # How tightly each holds together.
@@ -49,7 +50,8 @@ def as_text(node: Node) -> str:
         case Call(function, body):
             return f"{function}({as_text(body)})"
         case Sum(body, index, first, last, mean):
-            limits = "" if node.is_whole else f", {index} = {_place(first)}..{_place(last)}"
+            plain = node.is_whole and not loose_items(node)
+            limits = "" if plain else f", {_index(index)} = {_place(first)}..{_place(last)}"
             return f"{'mean' if mean else 'sum'}({as_text(body)}{limits})"
 
 

@@ -1,6 +1,7 @@
 """Works a formula out on given points, to far more digits than any comparison uses."""
 
 import decimal
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,14 +11,15 @@ from grader.maths.formulas.functions import ARITHMETIC
 from grader.maths.formulas.tree import COUNT, Call, Item, Node, Number, Operation, Place, Power, Sum, Symbol
 
 # Unlike fractions, decimals cannot grow: each step takes the same short time, whatever was typed.
-PRECISION = decimal.Context(prec=70, Emin=-999, Emax=999)
+PRECISION = decimal.Context(prec=300, Emin=-999, Emax=999)
+_FUNCTION_DIGITS = 70  # Roots, exp and log take far longer for each digit.
 
 _FUNCTIONS: dict[str, Callable[[Decimal], Decimal]] = {
-    "-": lambda value: -value,
-    "abs": abs,
     "int": lambda value: value.to_integral_value(decimal.ROUND_DOWN),
     "exp": Decimal.exp,
     "log": Decimal.ln,
+    "sin": lambda value: Decimal(math.sin(value)),  # To a float's digits only, as in the models that have them.
+    "cos": lambda value: Decimal(math.cos(value)),
     "sinh": lambda value: (value.exp() - (-value).exp()) / 2,
     "cosh": lambda value: (value.exp() + (-value).exp()) / 2,
     "sech": lambda value: 2 / (value.exp() + (-value).exp()),
@@ -45,7 +47,7 @@ def evaluate(formula: Node, values: Values) -> Decimal | None:
     try:
         with decimal.localcontext(PRECISION):
             result = _value(formula, values, {"": 0, COUNT: values.points})
-    except (ArithmeticError, LookupError):
+    except (ArithmeticError, LookupError, ValueError):
         return None
     return result if result.is_finite() else None
 
@@ -72,11 +74,18 @@ def _value(node: Node, values: Values, indices: dict[str, int]) -> Decimal:
             return Decimal(values.points * values.copies) if name == COUNT else values.parameters[name]
         case Number(number):
             return as_decimal(number)
-        case Power(body, exponent):
-            base = _value(body, values, indices)
-            return base.sqrt() if exponent == Fraction(1, 2) else base ** as_decimal(exponent)
-        case Call(function, body):
-            return _FUNCTIONS[function](_value(body, values, indices))
+        case Power(body, exponent) if exponent.denominator == 1:
+            return _value(body, values, indices) ** exponent.numerator
+        case Call("-", body):
+            return -_value(body, values, indices)
+        case Call("abs", body):
+            return abs(_value(body, values, indices))
+        case Power(body) | Call(_, body):
+            argument = _value(body, values, indices)
+            with decimal.localcontext(prec=_FUNCTION_DIGITS):
+                if isinstance(node, Call):
+                    return _FUNCTIONS[node.function](+argument)
+                return argument.sqrt() if node.exponent == Fraction(1, 2) else (+argument) ** +as_decimal(node.exponent)
         case Sum(body, index, first, last, mean):
             numbers = range(position(first), position(last) + 1)
             total = sum((_value(body, values, indices | {index: number}) for number in numbers), Decimal())

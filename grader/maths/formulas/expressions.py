@@ -1,4 +1,4 @@
-"""Reads an instructor's model or loss into SymPy, with the reader of learners' formulas: the text is never evaluated."""
+"""Reads an instructor's model or loss into SymPy, with the learners' reader: the text is never evaluated."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -15,7 +15,7 @@ _FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
     "abs": sympy.Abs,
     "sech": lambda value: 1 / sympy.cosh(value),
     "sigmoid": lambda value: 1 / (1 + sympy.exp(-value)),
-    **{name: getattr(sympy, name) for name in ("exp", "log", "tanh", "sinh", "cosh")},
+    **{name: getattr(sympy, name) for name in ("exp", "log", "sin", "cos", "tanh", "sinh", "cosh")},
 }
 
 

@@ -51,7 +51,7 @@ def apply(function: str, arguments: list[Node], column: int, vocabulary: Vocabul
             return dot(left, right, column, outer)
         case _, [left, right] if function in _OPERATORS:
             return Operation(_OPERATORS[function], left, right)
-        case "abs" | "int" | "exp" | "log" | "tanh" | "sinh" | "cosh" | "sech" | "sigmoid", [value]:
+        case "abs" | "int" | "exp" | "log" | "sin" | "cos" | "tanh" | "sinh" | "cosh" | "sech" | "sigmoid", [value]:
             return Call(str(function), value)
         case "predict", [Item("x", place), *rest] if rest in ([], _parameters(vocabulary)):
             return Item(PREDICTION, place, column)

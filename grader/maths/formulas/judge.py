@@ -1,6 +1,7 @@
 """The verdict on a typed formula, for any model."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from grader.maths.formulas.evaluation import evaluate
 from grader.maths.formulas.naming import Namer
 from grader.maths.formulas.probes import Probe, answers, crowded_probe, extreme_probes, ordinary_probes, telling_probes
 from grader.maths.formulas.reading import read
-from grader.maths.formulas.tree import Item, Node, Sum, Symbol, Unreadable, loose_items, walk
+from grader.maths.formulas.tree import Item, Node, Number, Operation, Sum, Symbol, Unreadable, loose_items, walk
 from grader.maths.formulas.vocabulary import Vocabulary
 from grader.maths.method import Method
 from grader.maths.model import Model
@@ -77,7 +78,8 @@ class Judge:
         # The gradient of w without its x is also the gradient of b. Only the other entries can tell which was meant.
         is_anothers = bool(self.belongs_to(reading) - {name})
         found = self._namer.explain(formula, entry, pairs=not is_anothers)
-        if is_anothers and (is_elsewhere or not found):
+        # The gradient of b is also the cost with * 2 typed for ** 2, but only if the text has that.
+        if is_anothers and (is_elsewhere or not found or (entry == 0 and not _doubles(formula))):
             return Diagnosis.of([frozenset({"swapped-outputs"})])
         return Diagnosis.of(found)
 
@@ -86,9 +88,14 @@ class Judge:
             return False
         if (proved := self._prover.equals(formula, entry)) is not None:
             return proved
-        picks_points = any(_picks_points(node) for node in walk(formula))
-        crowded = [] if picks_points else [crowded_probe(self._model, self._inputs)]
-        return _agrees(formula, entry, [*self._further_probes, *crowded])
+        ordinary, extreme, crowded = self._further_probes
+        if not any(map(_picks_points, walk(formula))):
+            extreme = [*extreme, crowded]
+        values = ((probe, evaluate(formula, probe.values)) for probe in extreme)
+        # An extreme number may overflow, which shows nothing.
+        return _agrees(formula, entry, ordinary) and all(
+            value is None or each.gives(value, entry) for each, value in values
+        )
 
     def _is_the_examples_answer(self, formula: Node, entry: int) -> bool:
         if self._model is not derived.LINE or any(isinstance(node, Symbol | Item) for node in walk(formula)):
@@ -98,10 +105,12 @@ class Judge:
         return value is not None and abs(float(value) - example[entry]) < 1e-9
 
     @cached_property
-    def _further_probes(self) -> list[Probe]:
+    def _further_probes(self) -> tuple[list[Probe], list[Probe], Probe]:
+        """For a formula that SymPy cannot reduce. Floats lose too many digits on extreme numbers."""
         probes = list(ordinary_probes(self._model, self._inputs, (2, 2, 3, 3, 4, 5, 8, 10, 13)))
         is_exact = not any(isinstance(answer, float) for answer in probes[0].answers)
-        return [*probes, *(extreme_probes(self._model, self._inputs) if is_exact else ())]
+        extreme = list(extreme_probes(self._model, self._inputs)) if is_exact else []
+        return probes, extreme, crowded_probe(self._model, self._inputs)
 
     @cached_property
     def _prover(self) -> "Prover":
@@ -113,6 +122,10 @@ class Judge:
 
 def _agrees(formula: Node, entry: int, probes: list[Probe]) -> bool:
     return all(probe.gives(evaluate(formula, probe.values), entry) for probe in probes)
+
+
+def _doubles(formula: Node) -> bool:
+    return any(isinstance(node, Operation) and node.right == Number(Fraction(2)) for node in walk(formula))
 
 
 def _picks_points(node: Node) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from math import isclose
 
+from grader.maths.formulas import tree
 from grader.maths.formulas.evaluation import evaluate
 from grader.maths.formulas.probes import Probe
 from grader.maths.formulas.tree import Call, Node, Operation, Sum, loose_items, walk
@@ -34,10 +35,23 @@ class Namer:
             return {frozenset({"index-outside-sum"})}
         values = [evaluate(formula, probe.values) for probe in self._probes]
         observed = [None if value is None else float(value) for value in values]
+        if self._has_a_number_for_n(formula, observed, entry):
+            return {frozenset({"hard-coded-n"})}
         found = self._search(observed, entry, _rounds(formula), pairs) if None not in observed else set()
         if not found and any(isinstance(node, Sum) and not node.last.start for node in walk(formula)):
             return {frozenset({"hard-coded-n"})}
         return found
+
+    def _has_a_number_for_n(self, formula: Node, observed: Sequence[float | None], entry: int) -> bool:
+        """The catalogue knows the worked example's number of points. A formula shows any other."""
+        return any(
+            all(
+                got is not None and _same(got, probe.answers[entry] * len(probe.ys) / node.value)
+                for got, probe in zip(observed, self._probes, strict=True)
+            )
+            for node in walk(formula)
+            if isinstance(node, tree.Number) and node.value > 2
+        )
 
     def _search(self, observed: Sequence[float | None], entry: int, rounds: bool, pairs: bool) -> set[Explanation]:
         recogniser = self._recogniser(entry, rounds)

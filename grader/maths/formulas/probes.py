@@ -27,7 +27,7 @@ class Probe:
         answer = self.answers[entry]
         tolerance = _EXACT if isinstance(answer, Fraction) else _FLOATING
         right = as_decimal(answer)
-        return value is not None and abs(PRECISION.subtract(value, right)) <= tolerance * max(1, abs(right))
+        return value is not None and abs(PRECISION.subtract(value, right)) <= tolerance * max(Decimal(1), abs(right))
 
 
 def answers(method: Method, xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 from lark import Token
 
@@ -51,8 +51,10 @@ def read(text: str, vocabulary: Vocabulary) -> list[Form]:
         raise Unreadable(f"the formula is too long: the limit is {bounds.LONGEST} characters.", bounds.LONGEST + 1)
     tokens = Scanner(text, vocabulary).scan()
     forms = [Form(_Reader(vocabulary).read(syntax), column(syntax)) for syntax in parse(tokens)]
+    if len(forms) > bounds.MOST_FORMS:
+        raise Unreadable(f"the chain is too long: the limit is {bounds.MOST_FORMS} forms.", forms[-1].column)
     for form in forms:
-        bounds.check_size(form.formula, max(1, len(vocabulary.symbols) - 1), form.column)
+        bounds.check_size(form.formula, max(1, len(vocabulary.symbols) - 1), form.column, len(forms))
         ambiguity.check_whole(form.formula, tokens, vocabulary)
     return forms
 
@@ -78,7 +80,7 @@ class _Reader:
         if word in self.loop_indices:
             raise Unreadable(f"the index {word} can only pick a point, as in x[{word}].", column_of(word))
         if word not in self.vocabulary.meanings:
-            raise Unreadable(f"{word} means nothing outside its loop.", column_of(word))
+            raise Unreadable(f"{word} means nothing here.", column_of(word))
         name = self.vocabulary.meanings[word]
         return Item(name, None, column_of(word)) if self.vocabulary.is_item(word) else Symbol(name)
 
@@ -124,8 +126,7 @@ class _Reader:
 
     def _power(self, base: Syntax, caret: Token, exponent: Syntax) -> Node:
         if exponent.data == "indexed":  # x^2_i
-            value, index = exponent.children
-            return self._entry(self._power(base, caret, value), index)
+            return self._entry(self._power(base, caret, branches(exponent)[0]), cast(Token, exponent.children[1]))
         power = self.read(exponent)
         is_e = base.data == "name" and first_token(base) == "e" and self.vocabulary.meanings.get("e", ERROR) == ERROR
         if is_e and any(isinstance(each, Symbol | Item) for each in walk(power)):

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from grader.maths.formulas.spelling import LIMITS
 from grader.maths.formulas.tree import (
@@ -25,7 +24,8 @@ from grader.maths.formulas.tree import (
 )
 
 
-class Limits(NamedTuple):
+@dataclass(frozen=True)
+class Limits:
     """As they were typed: whether they count from 0 or from 1 is still open."""
 
     index: str = ""

@@ -34,7 +34,7 @@ def parse(tokens: list[Token]) -> list[Syntax]:
     if not tokens:
         raise Unreadable("there is no formula here.", 1)
     try:
-        start = _parser().parse(tokens)  # type: ignore[arg-type]
+        start = _parser().parse(tokens)
     except UnexpectedToken as error:
         if error.token.type == "$END":
             raise Unreadable("the formula stops before it is complete.", column_of(tokens[-1])) from None

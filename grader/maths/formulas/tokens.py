@@ -11,7 +11,8 @@ from grader.text import shortened
 
 # What may stand before the first equals sign: a name such as J(w, b), or a derivative in any spelling.
 _LEFT_SIDE = re.compile(
-    r" ?(?!sum|mean)(?:(?:⟌\{ ?)?(?:[∂∇δ]|d(?!ot|i|ata)|grad|partial)[^=]*|[a-zθ][\w ]*(?:_?[({][\wθ,; ]*[)}])?'? ?)="
+    r" ?(?!sum|mean)(?:(?:⟌\{ ?|\()?(?:[∂∇δ]|d(?!ot|i|ata)|grad|partial)[^=]*"
+    r"|[a-zθ][\w ]*(?:[({][\w,; ]*[)}]){0,2}'? ?)="
 )
 _NUMBER = re.compile(r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+(?![\w(]))?", re.ASCII)
 _WORD = re.compile(r"\\?[^\W\dΣ][^\WΣ]*")
@@ -107,7 +108,12 @@ class Scanner:
         if word[0] in ("data", "points", "dataset") and self._tokens and self._tokens[-1].type == "_IN":
             self._add("NAME", "points", word.end())
             return
+        if word[0] == "e" and "e" not in self._vocabulary.meanings and self._text.startswith("^", word.end()):
+            self._add("NAME", "e", word.end())
+            return
         unknown = self._error(f"{shortened(word[0], 30)!r} is not a name here. Use {self._vocabulary}.")
+        if word[0] in ("i", "j", "k", "_"):
+            raise self._error("an index or a limit cannot be read here. Write it as in x_i, or sum_{i=1}^{n}.")
         pieces = []
         while self._position < word.end():
             if not (piece := self._match(self._vocabulary.words)):
@@ -117,7 +123,8 @@ class Scanner:
         # Nearly any misspelt word can be cut into letters, and would then be called wrong instead of unreadable.
         letters = [piece for piece in pieces if len(piece) == 1]
         if len(pieces) > 1 and (
-            "r" in letters or (len(letters) > 2 and "e" in letters and word[0].isalpha() and "i" not in word[0])
+            {"r", "p"} & set(letters)
+            or (len(letters) > 2 and "e" in letters and word[0].isalpha() and "i" not in word[0])
         ):
             raise unknown
 

@@ -9,9 +9,10 @@ RESIDUAL = "residual"  # Books differ on its sign, so it can be read only where 
 
 _SYNONYMS = {
     "x": "xs x_train x_values x_vals x_data inputs input",
-    TARGET: "ys y_true ytrue y_train y_actual y_values y_vals y_data y_obs y_target actual target targets label labels",
+    TARGET: "ys y_true ytrue y_train y_actual y_values y_vals y_data y_obs y_target "
+    "true_y actual_y actual target targets label labels",
     PREDICTION: "yhat y_hats yhats y_pred ypred y_preds y_predicted y_predict y_prediction pred preds predicted "
-    "prediction predictions yh yp y_p y_h",
+    "prediction predictions yh yp y_p y_h p y_est pred_y predicted_y",
     ERROR: "e err errs errors",
     RESIDUAL: "residuals resid res r ε diff",
     ONES: "ones",
@@ -32,8 +33,10 @@ _FUNCTIONS = {
     "int": "trunc",
     "predict": "f h model",
     "ones": "ones_like",
-    **dict.fromkeys(("square", "sqrt", "norm", "exp", "tanh", "sinh", "cosh", "sech", "sigmoid"), ""),
-    **dict.fromkeys(("add", "subtract", "multiply", "divide", "range", "zip", "enumerate"), ""),
+    "square": "sqr",
+    "range": "arange",
+    **dict.fromkeys(("sqrt", "norm", "exp", "sin", "cos", "tanh", "sinh", "cosh", "sech", "sigmoid"), ""),
+    **dict.fromkeys(("add", "subtract", "multiply", "divide", "zip", "enumerate"), ""),
 }
 FUNCTIONS = {word: name for name, others in _FUNCTIONS.items() for word in (name, *others.split())}
 
