@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import tempfile
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -35,22 +34,26 @@ class Container:
         return read_gradescope((self.root / "results/results.json").read_text())
 
 
+def unpack(gdgrade, assignment, root):
+    assert gdgrade("package", "gradescope", assignment, "--out", root / "autograder.zip").exit_code == 0
+    shutil.unpack_archive(root / "autograder.zip", root / "source")
+
+
 @pytest.fixture(scope="module")
-def image(gdgrade, classwork, system_path, tmp_path_factory):
-    archive = tmp_path_factory.mktemp("zip") / "autograder.zip"
-    assert gdgrade("package", "gradescope", classwork.assignment, "--out", archive).exit_code == 0
+def image(gdgrade, classwork, system_path):
     # Not below pytest's own folder, which an unprivileged user cannot enter.
-    with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(archive) as files:
+    with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         root.chmod(0o755)
-        files.extractall(root / "source")
+        unpack(gdgrade, classwork.assignment, root)
         Path(shutil.copy(root / "source/run_autograder", root)).chmod(0o755)
         succeed("bash", root / "source/setup.sh", PATH=system_path)
         yield root
 
 
 @pytest.fixture
-def container(image):
+def container(gdgrade, classwork, image):
+    unpack(gdgrade, classwork.assignment, image)
     for name in ("submission", "results"):
         shutil.rmtree(image / name, ignore_errors=True)
     (image / "results").mkdir()
@@ -66,6 +69,7 @@ def test_a_right_submission_gets_full_marks(classwork, container):
     results = container.run(ANN)
     assert scores(results) == [10] * 5
     assert results["extra_data"]["student"] == "007"
+    assert "hidden inputs" in results["tests"][0]["output"]
     assert "unprivileged user" in container.stdout
     assert "Landlock" not in container.stdout
 
@@ -100,6 +104,18 @@ def test_another_student_s_sheet_counts_only_within_a_group(classwork, container
     assert "fits the points of s2" in container.stdout
     assert "s2" not in json.dumps(alone)
     assert container.run(ANN, BO)["score"] == 50
+
+
+def test_an_instructor_s_own_exercises_are_graded(gdgrade, container, tmp_path):
+    assignment = tmp_path / "hw2"
+    gdgrade("new", assignment, "--exercises", "1")
+    gdgrade("add", assignment, "parabola", "--model", "parabola")
+    gdgrade("add", assignment, "momentum")
+    unpack(gdgrade, assignment, container.root)
+    for solutions in assignment.glob("exercises/*/solutions"):
+        shutil.copytree(solutions, container.submission, dirs_exist_ok=True)
+    shutil.rmtree(assignment)
+    assert scores(container.run()) == [0, 10, 10, 10]
 
 
 def test_learner_code_cannot_read_the_secret_or_write_the_result(classwork, container):
@@ -148,11 +164,7 @@ def gradients(x, y, w, b):
 
 def test_the_grader_s_own_failure_leaves_a_result_that_says_so(classwork, container):
     classwork.solved(container.submission)
-    secret = container.root / "source/secret"
-    secret.unlink()
-    try:
-        results = container.run(ANN)
-    finally:
-        secret.write_text(classwork.secret)
+    (container.root / "source/secret").unlink()
+    results = container.run(ANN)
     assert results["output"].startswith("NOT GRADED")
     assert results["extra_data"] == {"graded": False}
