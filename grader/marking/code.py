@@ -145,6 +145,8 @@ def _general_advice(details: dict[str, str]) -> str:
         return "Get that function to pass first, then check this one again."
     if "Error" in details:
         return "Make this call in Python yourself, and print the values that the line above works with."
+    if "Expected" not in details:
+        return "Make this call in Python yourself, and hold the result against what the exercise asks for."
     return "Work this call out on paper, then print your function's values step by step to find where they part."
 
 

@@ -11,7 +11,9 @@ from grader.marking.suite import Test
 from grader.maths.example import EXAMPLE
 from grader.maths.method import Method
 from grader.maths.mistakes import Mistake
+from grader.maths.mistakes.counting import BROADCAST_SHAPE, INTEGER_DIVISION, ROUNDED_EARLY
 from grader.maths.mistakes.descent import ACCUMULATOR_NOT_RESET, IGNORES_ARGUMENTS, STOPS_EARLY
+from grader.maths.mistakes.formula import MISPLACED_PARENTHESES
 from grader.maths.mistakes.slips import HARD_CODED_ANSWER, MUTATES_INPUT
 from grader.maths.recognition import Explanation, Recogniser, agree
 from grader.suites.spec import Answer
@@ -19,6 +21,11 @@ from grader.suites.spec import Answer
 _LITERAL = re.compile(rb"(?<![\w.])(?:\d{1,6}\.?\d{0,9}|\.\d{1,9})(?:[eE]-\d{1,2})?")
 _MAX_LITERALS = 40
 _OVERFLOWED = object()
+_TRACES = {
+    BROADCAST_SHAPE.id: rb"reshape|newaxis|None ?[],]|expand_dims|\[\[|matrix|c_\[|stack|ndmin|atleast_2d",
+    INTEGER_DIVISION.id: rb"//|\bint\(|floor|trunc|=int\b",
+    ROUNDED_EARLY.id: rb"round\(",
+}
 
 
 @dataclass
@@ -72,20 +79,14 @@ def diagnose(trial: Trial, failure: Failure, seeds: tuple[str, ...], source: byt
         return Evidence()
     if not fault and _remembers_calls(trial, call, source):
         return Evidence(_alone(ACCUMULATOR_NOT_RESET))
-    if (
-        slip := failure.reason
-        if isinstance(failure.reason, Mistake) and not slips.of_call(call)
-        else slips.of_call(call)
-    ):
+    if slip := slips.of_call(call) or (failure.reason if isinstance(failure.reason, Mistake) else None):
         return Evidence(_alone(slip))
     probes, recogniser = probes_of(answer, tuple(trial.suite.tests[answer.name]), seeds)
     evidence = Evidence(calls=_call_all(trial, answer, probes.arguments) if call.arguments in probes.arguments else [])
     if recogniser and evidence.calls:
         observed = [_OVERFLOWED if slips.overflowed(each) else each.outcome.value for each in evidence.calls]
-        if found := recogniser.explain(observed, pairs=False) or _by_pattern(evidence, probes, source):
-            evidence.explanations = found
-        else:
-            evidence.explanations = recogniser.explain(observed)
+        found = recogniser.explain(observed, pairs=False) or _by_pattern(evidence, probes, source)
+        evidence.explanations = _likeliest(found or recogniser.explain(observed), source)
     if call.outcome.changed:
         singles = {each for each in evidence.explanations if len(each) == 1}
         evidence.explanations = {each | {MUTATES_INPUT.id} for each in singles} or _alone(MUTATES_INPUT)
@@ -94,6 +95,14 @@ def diagnose(trial: Trial, failure: Failure, seeds: tuple[str, ...], source: byt
 
 def _alone(mistake: Mistake) -> set[Explanation]:
     return {frozenset([mistake.id])}
+
+
+def _likeliest(explanations: set[Explanation], source: bytes) -> set[Explanation]:
+    """Among mistakes that give the very same numbers, the source may show which cannot be the one."""
+    odds = {id: 1 if re.search(trace, source) else -1 for id, trace in _TRACES.items()}
+    odds[MISPLACED_PARENTHESES.id] = -1  # It has so many forms that one of them often coincides with a plainer mistake.
+    likelihood = {each: sum(odds.get(id, 0) for id in each) for each in explanations}
+    return {each for each in explanations if likelihood[each] == max(likelihood.values())}
 
 
 def _call_all(trial: Trial, answer: Answer, probes: list[Arguments]) -> list[Call]:
@@ -131,6 +140,8 @@ def _by_pattern(evidence: Evidence, probes: Probes, source: bytes) -> set[Explan
         return _alone(HARD_CODED_ANSWER)
     if all(_is_start_of(call.outcome.value, probes.derived(*call.arguments)) for call in wrong):
         return _alone(STOPS_EARLY)
+    if all(_is_rounded(call.outcome.value, probes.derived(*call.arguments)) for call in wrong) and b"round" in source:
+        return _alone(ROUNDED_EARLY)
     for fixed in _fixed_arguments(answer, probes.arguments[0], source):
         if _acts_as_if(fixed, calls, wrong):
             evidence.remark = f"It makes no difference what is passed for {' and '.join(fixed)}."
@@ -142,6 +153,12 @@ def _by_pattern(evidence: Evidence, probes: Probes, source: bytes) -> set[Explan
 def _is_start_of(got: Any, expected: Any) -> bool:
     is_history = isinstance(expected, list) and all(isinstance(entry, list) for entry in expected)
     return is_history and isinstance(got, list) and bool(got) and agree(got, expected[: len(got)])
+
+
+def _is_rounded(got: Any, expected: Any) -> bool:
+    if isinstance(expected, list) and isinstance(got, list) and len(got) == len(expected):
+        return all(map(_is_rounded, got, expected))
+    return agree(got, expected) or (isinstance(expected, float) and any(got == round(expected, n) for n in range(5)))
 
 
 def _fixed_arguments(answer: Answer, sample: Arguments, source: bytes) -> list[dict[str, Any]]:

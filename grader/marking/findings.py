@@ -121,6 +121,8 @@ def _investigate(trial: Trial, failure: Failure, seeds: tuple[str, ...], file: s
         # The worked example is the easiest call to follow by hand when the code crashes on it too.
         call = call if fault else smallest(wrong)
         expected, remark = derived(answer, call.arguments), observe(trial, call, evidence.calls)
+        if call.arguments != failure.call.arguments:
+            remark = f"This is the smallest of the {len(wrong)} calls that fail. {remark}"
     if call.outcome.changed:
         remark = f"It changes {' and '.join(answer.parameters[index] for index in call.outcome.changed)}. {remark}"
     if isinstance(failure.reason, str):

@@ -11,21 +11,24 @@ _ITEMS_SHOWN = 12
 _LONGEST = 400
 
 
-def value_text(value: Any, depth: int = 0) -> str:
+def value_text(value: Any, digits: int = 6, depth: int = 0) -> str:
+    """Six digits show any difference beyond the tolerance, and hide float noise."""
     if isinstance(value, list | tuple):
         room = _ITEMS_SHOWN if depth < 3 else 0
         more = [f"... {len(value)} in all"] if len(value) > room else []
-        return shortened(f"[{', '.join([*(value_text(item, depth + 1) for item in value[:room]), *more])}]", _LONGEST)
+        return shortened(
+            f"[{', '.join([*(value_text(item, digits, depth + 1) for item in value[:room]), *more])}]", _LONGEST
+        )
     if isinstance(value, Opaque):
         return f"<{value.type_name}>"
     if isinstance(value, float):
-        return f"{value + 0.0:.8g}"  # Adding 0.0 turns -0.0 into 0.
+        return f"{round(value, 12) + 0.0:.{digits}g}"  # Adding 0.0 turns -0.0 into 0.
     return shortened(repr(value), 60)
 
 
 def call_text(call: Call) -> str:
     names = [f"{name}=" for name in call.answer.parameters] + [""] * len(call.arguments)
-    arguments = (name + value_text(value) for name, value in zip(names, call.arguments, strict=False))
+    arguments = (name + value_text(value, digits=12) for name, value in zip(names, call.arguments, strict=False))
     return f"{call.answer.name}({', '.join(arguments)})"
 
 

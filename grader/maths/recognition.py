@@ -2,21 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, groupby
 from typing import Any, Generic, TypeVar
 
 from grader.maths.method import Change, Method
 from grader.maths.mistakes import CATALOGUE, Mistake
+from grader.maths.mistakes.entry import ANY_LOOP, times
 from grader.maths.model import Model
 
 Probe = TypeVar("Probe")
 Explanation = frozenset[str]  # The ids of mistakes that together give the learner's results.
 
 TOLERANCE = 1e-5
+_USUAL_FORMS = 5
 _UNDEFINED = object()
 _MISTAKE_OF = {change: mistake for mistake in CATALOGUE.values() for change in mistake.changes}
+_VANISHED_MEANS = times(ANY_LOOP, lambda n: 0)
 _STAGES = {change.stage for change in _MISTAKE_OF}
 
 
@@ -107,15 +111,24 @@ class Recogniser(Generic[Probe]):
                 if self._fits(changes, observed, order, wrong)
             }
 
-        return matching((change,) for change in self.changes) or (matching(self._pairs()) if pairs else set())
+        if (singles := matching((change,) for change in self.changes)) or not pairs:
+            return singles
+        # Many pairs cancel a mean altogether (the first point only, and the first point skipped), so 0 proves none.
+        if any(self._fits((vanished,), observed, order, wrong) for vanished in _VANISHED_MEANS):
+            return set()
+        return matching(self._pairs)
 
-    def _pairs(self) -> Iterator[tuple[Change, ...]]:
-        main_forms = set({_MISTAKE_OF[change]: change for change in reversed(self.changes)}.values())
-        for pair in combinations(self.changes, 2):
-            if not any(_MISTAKE_OF[change].rare for change in pair) or main_forms.intersection(
-                change for change in pair if not _MISTAKE_OF[change].rare
-            ):
-                yield pair
+    @cached_property
+    def _pairs(self) -> list[tuple[Change, ...]]:
+        """A form far down its entry's list, or of a rare mistake, is tried only beside another mistake's first form."""
+        ranks: dict[Change, int] = {}
+        for mistake, forms in groupby(self.changes, _MISTAKE_OF.__getitem__):
+            ranks |= {form: _USUAL_FORMS if mistake.rare else rank for rank, form in enumerate(forms)}
+        return [
+            (one, other)
+            for one, other in combinations(self.changes, 2)
+            if not (ranks[one] and ranks[other]) or max(ranks[one], ranks[other]) < _USUAL_FORMS
+        ]
 
     def _fits(self, changes: tuple[Change, ...], observed: Sequence[Any], order: list[int], wrong: set[int]) -> bool:
         # Where a mistake divides by zero or runs off the data, programs differ in what they do, so anything fits.

@@ -54,13 +54,21 @@ def summary_line(exercise: ExerciseReport) -> str:
 def render_exercise(exercise: ExerciseReport) -> str:
     lines = [
         f"{style(f'{exercise.id}: {exercise.title}', bold=True)} ({_status(exercise)})",
-        *_check_lines(exercise.checks),
+        *_check_lines(
+            [each for each in exercise.checks if exercise.status != "not_started" or each.status != "skipped"]
+        ),
     ]
     explained = [check for check in exercise.checks if check.is_wrong]
     unanswered = [check for check in exercise.checks if check.status == "unanswered" and check.message]
     shown = [check for index, check in enumerate(explained) if index < _EXPLAINED or _is_its_own_cause(check)]
+    first_with: dict[str, str] = {}
     for check in shown or unanswered[:1]:
-        lines += ["", *([f"  {style(check.name, bold=True)}"] if len(explained) > 1 else []), *_feedback(check)]
+        details = _details(check)
+        if "Mistake" in details and (first := first_with.setdefault(details["Mistake"], check.name)) != check.name:
+            details["Mistake"] = f"The same as for: {first}"
+            details.pop("Next", None)
+        lines += ["", *([f"  {style(check.name, bold=True)}"] if len(explained) > 1 else [])]
+        lines += [line for label, text in details.items() for line in _labelled(label, text)]
     if later := len(explained) - len(shown):
         lines += ["", f"  Mend these first: {counted(later, 'more failure')} may follow from them."]
     for note in exercise.notes:
@@ -97,11 +105,11 @@ def _remark(check: Check) -> str:
     return check.message if check.status == "passed" else ""
 
 
-def _feedback(check: Check) -> list[str]:
-    details = check.details or {"Problem" if check.is_wrong else "Next": check.message}
-    if check.file and "Where" not in details:
-        details = {**details, "Where": _place(check.file, check.line)}
-    return [line for label, text in details.items() for line in _labelled(label, text)]
+def _details(check: Check) -> dict[str, str]:
+    details = dict(check.details) or {"Problem" if check.is_wrong else "Next": check.message}
+    if check.file:
+        details.setdefault("Where", _place(check.file, check.line))
+    return details
 
 
 def _note(note: Note) -> list[str]:

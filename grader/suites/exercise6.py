@@ -24,7 +24,7 @@ def test_history_of_the_worked_example(train: Function) -> None:
 def test_history_has_the_line_after_each_step(train: Function, seed: str) -> None:
     """train records every step on other data"""
     # The small values settle within their 60 steps, and the perfect fit never moves: neither may end the loop.
-    for problem, iterations in zip(problems(seed), (3, 12, 2, 60, 1, 4, 5), strict=True):
+    for problem, iterations in zip(problems(seed), (3, 12, 2, 60, 1, 250, 5), strict=True):
         assert train(*problem, iterations) == close_to(train.derived(*problem, iterations))
 
 

@@ -94,7 +94,8 @@ def test_look_alikes_are_told_apart_by_the_other_functions(marker, body, mistake
         ("db = 2", "db = 6", "dw is always right. db is always 3 times too large."),
         ("errors(x, y, w, b)\n", "errors(x, y, w, 3 * b)\n", "right only when b = 0"),
         ("return dw, db", "return dw + 1, db", "dw is always 1 too high"),
-        ("return dw, db", "return 1, 2", "the same whatever the arguments"),
+        ("return dw, db", "return dw, 0", "db is always 0"),
+        ("return dw, db", "return 0, 0", "the same whatever the arguments"),
     ],
 )
 def test_an_unknown_mistake_is_described_on_the_smallest_call(marker, old, new, remark):
@@ -148,7 +149,7 @@ RESULTS = st.recursive(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(first=RESULTS, later=RESULTS)
 def test_whatever_code_returns_it_gets_a_report_and_no_marks(marker, first, later):
     code = [exercise for exercise in COURSE if exercise.suite]

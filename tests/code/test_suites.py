@@ -77,7 +77,7 @@ def test_every_form_of_every_mistake_shows_on_the_public_inputs(exercise):
                 assert agree(results(answer, secret.arguments, [change]), also_right), (name, id)
             elif exercise in CODE[:3]:
                 named = set().union(*recogniser.explain(wrong, pairs=False))
-                assert named <= {id} or named == {"ascent", "sign-flipped"}
+                assert named <= {id} or named in ({"ascent", "sign-flipped"}, {"broadcast-shape", "product-of-sums"})
 
 
 SWAPS = {

@@ -60,6 +60,14 @@ def _carried_over(share: Callable[[int], Number]) -> Change:
     return _with_gradients(choose)
 
 
+def _totals_carried_over(method: Method, right: Stage, slices: Iterable[Slice], params: Numbers, rate: Number) -> Path:
+    totals = [0] * len(params)
+    for xs, ys in slices:
+        totals = [old + new * len(xs) for old, new in zip(totals, method.gradients(xs, ys, params), strict=True)]
+        params = method.descend(params, totals, rate / len(xs))
+        yield params
+
+
 def _steps_off_by(extra: int) -> tuple[Change, ...]:
     def stop_off(method: Method, right: Stage, *arguments: Any) -> tuple[int, str]:
         steps, status = right(*arguments)
@@ -175,6 +183,7 @@ ACCUMULATOR_NOT_RESET = Mistake(
     "Top-level lines and default arguments run only once.",
     (
         _carried_over(lambda n: 1),
+        Change("path", _totals_carried_over),
         _carried_over(lambda n: 1 / n),
         _carried_over(lambda n: 2 / n),
         on_result("gradients", lambda gradients: [*accumulate(gradients[:-1]), gradients[-1]]),

@@ -1,7 +1,7 @@
 """What a catalogue entry is, and the short ways to write its changes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.maths.method import Change, Method, Quantity
@@ -69,6 +69,19 @@ def on_slope(role: Quantity, wrong: Callable[[Method, Number, Input, Number, Num
         ]
 
     return Change("slopes", slopes)
+
+
+def in_either_gradient(change: Change) -> tuple[Change, ...]:
+    """A change to one point's working: everywhere, or only where one family's gradient is worked out."""
+
+    def slope(method: Method, right: Number, x: Input, y: Number, params: Numbers, index: int) -> Number:
+        return Method(method.model, [change]).slopes(x, y, params)[index]
+
+    return (
+        change,
+        replace(on_slope("dw", slope), suits=change.suits),
+        replace(on_slope("db", slope), suits=change.suits),
+    )
 
 
 def on_update(wrong: Callable[[Number, Number], Number]) -> tuple[Change, ...]:
