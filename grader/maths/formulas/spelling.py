@@ -87,10 +87,7 @@ _NAMES: list[tuple[str, Replacement]] = [
     (r"(⟌\{[^{}]*\}) ?(\w)", r"\1{\2}"),
     # The prediction: with a hat, with its index in any position, or as a function such as f_{w,b}(x).
     (r"\\?(?:wide)?hat ?(?:[{(] ?y ?[})]|_?y)|y ?[\u0302ˆ]|y[- ]hat(?![ ({_]*y)", "y_hat"),
-    (
-        r"y_\{(?:hat|pred)\}|y\^(?:hat|\{?pred\}?)",
-        "y_hat",
-    ),
+    (r"y_\{(?:hat|pred)\}|y\^(?:hat|\{?pred\}?)", "y_hat"),
     (r"\\?(?:wide)?hat ?[{(] ?y(_\w|_\{\w\}|\^\{\(\w\)\}|\[\w\]) ?[})]", r"y_hat\1"),
     (rf"y_?([ijk])(?:_?{_HAT}|\u0302)|y_\{{{_HAT}[,_] ?([ijk])\}}|y_\{{([ijk]), ?{_HAT}\}}", r"y_hat_\1\2\3"),
     (rf"y(_[ijk]|_\{{[ijk]\}})\^\{{?{_HAT}\b\}}?", r"y_hat\1"),
