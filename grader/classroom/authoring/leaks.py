@@ -1,4 +1,4 @@
-"""Searches what students are to be given for what they must not have. It goes by contents, whatever a file is called."""
+"""Searches what students are given for what they must not have. It goes by contents, whatever a file is called."""
 
 import hashlib
 import io
@@ -71,9 +71,9 @@ class LeakSearch:
             # Whoever installs gdgrade has the built-in suites. What is secret is their inputs.
             lines, private = _lines(text), self._own if in_wheel else self._own | self._built_in
             copied = [what for what, its in private.items() if len(its & lines) > len(its) * _SHARE_COPIED]
-            yield from copied or (
-                f"an answer to {each.id}" for each in self._exercises if self._answers(each, data, text)
-            )
+            yield from copied
+            if not (copied or data in self._public):  # A lesson may teach the very formula that a sheet asks for.
+                yield from (f"an answer to {each.id}" for each in self._exercises if self._answers(each, data, text))
 
     def _in_archive(self, data: bytes, depth: int) -> Iterator[str]:
         try:

@@ -33,7 +33,7 @@ from grader.text import decode
 PRESETS = {
     "ridge": Recipe("w*x + b", "(y_hat - y)^2 + 0.1*w^2"),
     "parabola": Recipe("a*x^2 + b*x + c", SQUARED_ERROR),
-    "exponential": Recipe("a*exp(k*x)", SQUARED_ERROR),
+    "exponential": Recipe("a*exp(c*x)", SQUARED_ERROR),
     "logistic": Recipe("sigmoid(w*x + b)", "-y*log(y_hat) - (1 - y)*log(1 - y_hat)"),
 }
 

@@ -1,4 +1,4 @@
-"""Tries a suite on simulated learners: the derivation, with or without a mistake, or a solution whose results are spoilt."""
+"""Tries a suite on simulated learners: the derivation with or without a mistake, or a solution with spoilt results."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from grader.marking.suite import PUBLIC_SEED, Suite
 from grader.maths.method import Change, Method
 from grader.maths.mistakes import CATALOGUE, Mistake
 from grader.maths.mistakes.entry import each_number
-from grader.maths.recognition import Diagnosis, agree
+from grader.maths.recognition import Explanation, agree
 from grader.sandbox import Fault, Outcome, Program
 from grader.suites.spec import Answer
 from grader.text import counted
@@ -31,7 +31,7 @@ class _Simulated:
 
 
 class Simulation:
-    """`reference` gives the derivation and the inputs that show a mistake, so that a weak `suite` cannot excuse itself."""
+    """`reference` has the derivation and the inputs that show a mistake, so a weak `suite` cannot excuse itself."""
 
     def __init__(self, subject: str, suite: Suite, reference: Suite, secret: str) -> None:
         self._subject, self._suite, self._reference, self._secret = subject, suite, reference, secret
@@ -45,22 +45,21 @@ class Simulation:
         return Claim(self._subject, "solution", summary, faults)
 
     def mistakes_are_named(self) -> Claim:
-        faults, tried, named = [], 0, 0
+        faults, tried, held = [], 0, 0
         for name in self._functions:
-            for mistake, change in self._mistakes(name):
+            for mistake, change, alike in self._mistakes(name):
                 respond = self._derivation(name, change)
                 failure, seeds = self._failure(respond, name)
-                found = diagnose(self._trial(respond), failure, seeds, b"").explanations if failure else set()
                 tried += 1
-                named += mistake.id in Diagnosis.of(found).ids
                 if failure is None:
                     faults.append(f"{name} passes with the mistake {mistake.id}. Add a test on inputs that show it.")
-                elif not any(mistake.id in each for each in found):
+                elif alike & diagnose(self._trial(respond), failure, seeds, b"").explanations:
+                    held += 1
+                else:
                     faults.append(f"{name} fails with the mistake {mistake.id}, but it is not named.")
             if not self._hidden_inputs_differ(name):
                 faults.append(f"{name} can pass by rote, as no hidden input tries it. Add a test that takes `seed`.")
-        alike = f" ({tried - named} give the same numbers as others)" if named < tried and not faults else ""
-        return Claim(self._subject, "mistakes", f"{named} of {tried} caught and named{alike}", faults)
+        return Claim(self._subject, "mistakes", f"{held} of {tried} caught and named", faults)
 
     def _trial(self, respond: Respond) -> Trial:
         return Trial(self._suite, cast(Program, _Simulated(respond)))
@@ -93,21 +92,18 @@ class Simulation:
         public = self._calls(name, PUBLIC_SEED)
         return any(call not in public for call in self._calls(name, self._secret))
 
-    def _mistakes(self, name: str) -> Iterator[tuple[Mistake, Change]]:
-        """Of each known mistake, the first form that changes one of this function's results."""
+    def _mistakes(self, name: str) -> Iterator[tuple[Mistake, Change, set[Explanation]]]:
+        """Of each known mistake, the first form that changes a result, and all that give those same numbers."""
         answer = self._reference.answers[name]
         probes, recogniser = probes_of(answer, tuple(self._reference.tests[name]), (PUBLIC_SEED,))
-
-        def shows(change: Change) -> bool:
-            outcomes = [_worked(answer, each, [change]) for each in probes.arguments]
-            results = [(one.value, each) for one, each in zip(outcomes, probes.arguments, strict=True) if not one.fault]
-            is_defined = len(results) * 2 > len(outcomes)
-            return is_defined and not all(agree(value, probes.derived(*each)) for value, each in results)
-
+        if recogniser is None:
+            return
         for mistake in CATALOGUE.values():
-            forms = (each for each in mistake.changes if recogniser and each in recogniser.changes)
-            if change := next(filter(shows, forms), None):
-                yield mistake, change
+            for change in filter(recogniser.changes.__contains__, mistake.changes):
+                results = [_worked(answer, each, [change]).value for each in probes.arguments]
+                if frozenset([mistake.id]) in (alike := recogniser.explain(results, pairs=False)):
+                    yield mistake, change, alike
+                    break
 
 
 def _worked(answer: Answer, arguments: Sequence[Any], changes: Sequence[Change]) -> Outcome:

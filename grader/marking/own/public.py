@@ -38,7 +38,7 @@ def judge_of(recipe: Recipe) -> "Judge":
 
 
 def before_hand_in(exercise: Exercise, submission: Submission, sandbox: Sandbox) -> ExerciseReport:
-    """The little that can be said without a private suite. It is worth no marks, so it can neither give nor cost any."""
+    """The little that can be said without a private suite. It neither gives nor costs marks."""
     check = Check(f"{exercise.file} is written and can be loaded", "passed", file=exercise.path)
     with sandbox.load(submission.sources, exercise.id) as program:
         fault = program.problems[-1] if program.problems and not program.functions else None

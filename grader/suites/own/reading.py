@@ -22,7 +22,7 @@ from grader.text import printable, shortened
 
 MAX_PARAMETERS = 8
 
-_NUMBER_OR_WORD = re.compile(r"[\d.]+(?:e[-+]?\d+)?|([a-z][a-z0-9_]*)( ?\()?")
+_NUMBER_OR_WORD = re.compile(r"[\d.]+(?:e[-+]?\d+)?|e ?\^|([a-zα-ω][a-z0-9_]*)( ?\()?")
 _INPUT = re.compile(r"x(?:_?([1-9]))?")
 _TIMES_INPUT = re.compile(r"([a-z]\d?)(x[1-9]?)")
 _WAYS_ROUND = {"e": "For a power of e, write exp(...).", "pi": "For the number, write 3.14159265."}
@@ -84,7 +84,7 @@ def _symbols(model: str) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
             continue
         if bracket and len(word) > 2:
             raise UnusableInput(
-                f"The model has {word}(...), which is not a function here. Use exp, log, sqrt, abs, tanh, sinh, cosh "
+                f"The model has {word}(...), which is not a function here. Use exp, log, sqrt, abs, sin, cos, tanh "
                 "or sigmoid, and put * between a name and a bracket."
             )
         names += product.groups() if (product := _TIMES_INPUT.fullmatch(word)) else [word]
