@@ -24,7 +24,7 @@ CONNECT_SECONDS = 30
 
 _Value = TypeVar("_Value")
 # These lie wherever gdgrade is installed, which need not be the same place on every machine.
-_SHIPPED = [path for exercise in COURSE for path in (exercise.stub, exercise.suite) if path]
+_SHIPPED = [path for exercise in COURSE for path in (exercise.stub, exercise.suite) if isinstance(path, Path)]
 
 
 class Cluster(Executor):

@@ -1,5 +1,6 @@
 """Who is asking: by a bearer token for the API, and by a signed cookie for the pages."""
 
+import hashlib
 import hmac
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -60,7 +61,7 @@ class Cookie:
     def __init__(self, assignment: Assignment) -> None:
         # Browsers share cookies between ports, so each assignment's has its own name.
         self.name = f"gdgrade_{assignment.derived('cookie name')[:8]}"
-        self._signer = TimestampSigner(assignment.derived("cookie"), digest_method="sha256")
+        self._signer = TimestampSigner(assignment.derived("cookie"), digest_method=hashlib.sha256)
         self._server = assignment.settings.server or ""
 
     def write(self, request: Request, response: Response, token: str) -> None:

@@ -2,6 +2,7 @@ import pytest
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.lms.roster import Student
+from tests.service.postgres import postgres_server, postgres_url  # noqa: F401
 
 
 @pytest.fixture

@@ -12,8 +12,16 @@ from grader.errors import GraderFailure, UnusableInput
 from grader.maths.example import EXAMPLE
 from grader.report import Check, ExerciseReport, Report
 from grader.submission import Submission
+from tests.service.postgres import move_to_postgres
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def hw(hw, request):
+    if request.param == "postgresql":
+        move_to_postgres(hw, request.getfixturevalue("postgres_url"))
+    return hw
 
 
 def work(**files):

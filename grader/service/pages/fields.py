@@ -1,22 +1,19 @@
 """An answer file as the fields of a form, and back."""
 
-import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 
 from grader.course import Exercise
+from grader.marking.own.public import judge_of
 from grader.marking.sheet import read_sheet
 from grader.maths import datasets
-from grader.maths.formulas.judge import how_read, line_judge
+from grader.maths.formulas.judge import Judge, line_judge
 from grader.maths.formulas.tree import Unreadable
 from grader.service.pages.responses import TEMPLATES
 from grader.service.uploads import Refusal
 from grader.text import decode
 
 CODE = "code"
-
-# An editor shows text, which is saved as UTF-8 whatever the file that it came from declared.
-_ENCODING = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
 def fields_of(exercise: Exercise, data: bytes) -> dict[str, str]:
@@ -31,7 +28,7 @@ def file_of(exercise: Exercise, stub: bytes, form: Mapping[str, str]) -> bytes:
     if not form.keys() >= set(_names(exercise)):
         raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "The form is incomplete, so nothing was saved. Reload its page.")
     if exercise.kind == "code":
-        return _ENCODING.sub(r"\1utf-8", form[CODE].replace("\r\n", "\n")).encode(errors="replace")
+        return form[CODE].replace("\r\n", "\n").encode(errors="replace")
     lines = decode(stub).splitlines()
     for name, number in read_sheet(stub, _names(exercise)).blanks.items():
         lines[number - 1] = " ".join([lines[number - 1], *form[name].split()])
@@ -46,7 +43,7 @@ def readings(exercise: Exercise, fields: Mapping[str, str]) -> dict[str, str]:
 
     def reading(text: str) -> str:
         try:
-            return template.render(reading=how_read(text), problem=None) if text else ""
+            return template.render(reading=_judge(exercise).read(text), problem=None) if text else ""
         except Unreadable as problem:
             return template.render(reading=None, problem=problem)
 
@@ -56,4 +53,8 @@ def readings(exercise: Exercise, fields: Mapping[str, str]) -> dict[str, str]:
 def _names(exercise: Exercise) -> Sequence[str]:
     if exercise.kind == "code":
         return [CODE]
-    return line_judge().entries if exercise.kind == "formulas" else datasets.NAMES
+    return _judge(exercise).entries if exercise.kind == "formulas" else datasets.NAMES
+
+
+def _judge(exercise: Exercise) -> Judge:
+    return judge_of(exercise.recipe) if exercise.recipe else line_judge()

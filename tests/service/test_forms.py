@@ -1,0 +1,101 @@
+"""What protects the pages, and what they do without a script."""
+
+import httpx
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.course import find_exercise
+from grader.maths.datasets import NAMES
+from grader.maths.example import EXAMPLE
+from grader.render.sheets import stub_bytes
+from grader.service.pages.fields import fields_of, file_of
+from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure
+from tests.service.serving import issued
+
+
+class Session(httpx.Client):
+    def __init__(self, server, token):
+        super().__init__(base_url=server.url, follow_redirects=True, trust_env=False, timeout=60)
+        self.signed_in = self.post("/sign-in", data={"token": token})
+        self.csrf = BeautifulSoup(self.signed_in.text, "html.parser").find("input", attrs={"name": "csrf"})["value"]
+
+    def send_form(self, path, **fields):
+        return self.post(path, data={"csrf": self.csrf} | fields)
+
+    def code(self, exercise):
+        return BeautifulSoup(self.get(f"/exercises/{exercise}").text, "html.parser").textarea.text.removeprefix("\n")
+
+
+@pytest.fixture
+def sign_in(server):
+    sessions = []
+    yield lambda token: sessions.append(Session(server, token)) or sessions[-1]
+    for session in sessions:
+        session.close()
+
+
+def test_the_cookie_is_guarded_holds_no_token_and_ends_with_it(server, new_student, sign_in):
+    student, token = new_student()
+    session = sign_in(token)
+    cookie = session.signed_in.history[0].headers["Set-Cookie"]
+    assert ("HttpOnly" in cookie, "SameSite=lax" in cookie, token in cookie) == (True, True, False)
+    assert "default-src 'none'" in session.signed_in.headers["Content-Security-Policy"]
+    proxied = session.post(
+        "/sign-in", data={"token": token}, headers={"X-Forwarded-Proto": "https"}, follow_redirects=False
+    )
+    assert "Secure" in proxied.headers["Set-Cookie"]
+    session = sign_in(token)
+    assert session.get("/api/submissions/1").status_code == 401
+    issued(server.folder, student, "--revoke")
+    assert session.get("/").url.path == "/sign-in"
+
+
+def test_a_form_from_elsewhere_does_nothing(new_student, token, sign_in):
+    session, other = sign_in(token), sign_in(new_student()[1])
+    stub, elsewhere = session.code("exercise1"), {"Sec-Fetch-Site": "cross-site"}
+    for csrf, headers in [("", {}), (other.csrf, {}), ("é", {}), (session.csrf, elsewhere)]:
+        form = {"csrf": csrf, "code": "# forged", "do": "hand-in"}
+        assert session.post("/exercises/exercise1", data=form, headers=headers).status_code == 403
+    assert session.post("/sign-in", data={"token": token}, headers=elsewhere).status_code == 403
+    assert session.code("exercise1") == stub
+
+
+def test_a_student_reaches_no_staff_page_and_no_other_students_attempt(server, new_student, sign_in):
+    (student, token), (_, other) = new_student(), new_student()
+    attempt, session = server.hand_in(other, {"exercise1.py": RIGHT_1}), sign_in(token)
+    assert session.get(f"/attempts/{attempt}").status_code == 404
+    for path in ("/staff", "/staff/grades.csv", f"/staff/student?id={student}"):
+        assert session.get(path).status_code == 403
+        assert server.http.get(path).headers["Location"] == "/sign-in"
+    assert session.send_form(f"/staff/student?id={student}", score="20", reason="mine").status_code == 403
+
+
+def test_saved_work_is_handed_in_together_and_outlives_a_refusal(server, token, sign_in):
+    configure(server.folder, "max_attempts = 1")
+    session = sign_in(token)
+    session.send_form("/exercises/exercise2", code=RIGHT_2.replace("\n", "\r\n"), do="save")
+    for _ in range(2):  # As a double click does.
+        assert session.send_form("/exercises/exercise1", code=RIGHT_1, do="hand-in").status_code == 200
+    refusal = session.send_form("/exercises/exercise2", code=HALVED_2, do="hand-in")
+    assert (refusal.status_code, "Saved, but not handed in" in refusal.text) == (403, True)
+    assert session.code("exercise2") == HALVED_2
+    assert session.send_form("/exercises/exercise2", do="save").status_code == 422
+
+
+def test_an_old_draft_never_replaces_newer_work(server, token, sign_in):
+    session = sign_in(token)
+    session.send_form("/exercises/exercise2/draft", code=HALVED_2)
+    server.hand_in(token, {"exercise2.py": RIGHT_2})
+    assert session.code("exercise2") == RIGHT_2
+    attempt = server.hand_in(token, {"exercise2.py": RIGHT_2}) + 1
+    session.send_form("/exercises/exercise1", code=RIGHT_1, do="hand-in")
+    assert server.report(token, attempt)["score"] == 20
+
+
+@given(st.lists(st.text("0123456789-+*/(). =[]w\n\r\x85", max_size=12), min_size=len(NAMES), max_size=len(NAMES)))
+def test_each_cell_of_a_sheet_comes_back_as_typed_and_reaches_no_other(values):
+    exercise, form = find_exercise("5"), dict(zip(NAMES, values, strict=True))
+    data = file_of(exercise, stub_bytes(exercise, EXAMPLE), form)
+    assert fields_of(exercise, data) == {name: " ".join(value.split()) for name, value in form.items()}
