@@ -1,5 +1,6 @@
 """The bridge between a suite and the learner's process: each call, and the test that it failed."""
 
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +15,12 @@ Arguments = tuple[Any, ...]
 
 # What a test raises when the learner's result is not of the form that it takes for granted.
 _WRONG_FORM = (AssertionError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-_derived: dict[tuple[Answer, str], Any] = {}
+_derived: dict[tuple[Answer, bytes], Any] = {}
 
 
 def derived(answer: Answer, arguments: Sequence[Any]) -> Any:
     """The right result, worked out once for a whole class."""
-    key = answer, repr(arguments)
+    key = answer, pickle.dumps(arguments)  # Several times quicker than repr, and never loaded.
     if key not in _derived:
         _derived[key] = answer.work(Method(answer.model(arguments)), *arguments)
     return _derived[key]

@@ -34,7 +34,7 @@ class CodeMarking:
     ) -> None:
         self._sandbox, self._sources, self._secret, self._reveal = sandbox, sources, secret, reveal
         self._exercises = {each.file: each for each in (*COURSE, *exercises) if each.suite and each.file in sources}
-        self._findings: dict[str, Findings] = {}
+        self._findings = examine(sandbox, sources, exercises, secret)
 
     def report(self, exercise: Exercise) -> ExerciseReport:
         findings = self._examined(exercise.file)
@@ -49,8 +49,8 @@ class CodeMarking:
         return replace(report, notes=notes, output=printable(findings.output))
 
     def _examined(self, file: str) -> Findings:
-        if file not in self._findings:
-            self._findings[file] = examine(self._sandbox, self._sources, self._exercises[file], self._secret)
+        if file not in self._findings:  # It is not being marked, but may be the cause of another's failure.
+            self._findings |= examine(self._sandbox, self._sources, [self._exercises[file]], secret=None)
         return self._findings[file]
 
     def _checks(self, name: Name) -> list[Check]:

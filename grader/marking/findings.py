@@ -1,6 +1,7 @@
 """Runs one exercise's suite on one submission, and finds out what it can about each function that fails."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
@@ -44,28 +45,48 @@ class Findings:
     loaded: bool = True
 
 
-def examine(sandbox: Sandbox, sources: Mapping[str, bytes], exercise: Exercise, secret: str | None) -> Findings:
-    if exercise.suite is None:
-        raise GraderFailure(f"{exercise.id} has no suite.")
-    suite, source = load_suite(exercise.suite, exercise.stub), sources[exercise.file]
-    with sandbox.load(sources, exercise.id) as program:
-        problems = list(program.problems)
-        if not program.functions and any(fault.kind != "exception" for fault in problems):
-            return Findings(suite, {}, problems, program.output, loaded=False)
-        trial, failed = Trial(suite, program), {}
-        for name, tests in suite.tests.items():
-            if name not in program.functions:
-                failed[name] = _undefined(suite, suite.answers[name], program, exercise.file)
-            elif failure := trial.first_failure(tests, PUBLIC_SEED):
-                failed[name] = _investigate(trial, failure, (PUBLIC_SEED,), exercise.file, source)
-        findings = Findings(suite, failed, problems, program.output)
-        # Secret inputs come last, so that nothing which the learner is shown can carry one back.
-        for name, tests in suite.tests.items() if secret else ():
-            seeded = [test for test in tests if test.seeded and name not in failed]
-            if secret and (failure := trial.first_failure(seeded, secret)):
-                failed[name] = _investigate(trial, failure, (PUBLIC_SEED, secret), exercise.file, source)
-                failed[name].hidden = True
-        return findings
+def examine(
+    sandbox: Sandbox, sources: Mapping[str, bytes], exercises: Sequence[Exercise], secret: str | None
+) -> dict[str, Findings]:
+    """The findings on each exercise, by its file."""
+    by_id, findings = {exercise.id: exercise for exercise in exercises}, {}
+    for group in sandbox.groups(sources, list(by_id)):
+        with ExitStack() as programs:
+            trials: dict[str, Trial] = {}
+            program = None
+            for exercise in map(by_id.__getitem__, group):
+                if exercise.suite is None:
+                    raise GraderFailure(f"{exercise.id} has no suite.")
+                suite = load_suite(exercise.suite, exercise.stub)
+                program = programs.enter_context(sandbox.load(sources, exercise.id, beside=program))
+                trials[exercise.file] = Trial(suite, program)
+                findings[exercise.file] = _try_public(trials[exercise.file], exercise.file, sources[exercise.file])
+            # Secret inputs come last in a process, so that nothing which the learner is shown can carry one back.
+            for file, trial in trials.items():
+                if secret and findings[file].loaded:
+                    _try_secret(trial, secret, findings[file].failed, file, sources[file])
+    return findings
+
+
+def _try_public(trial: Trial, file: str, source: bytes) -> Findings:
+    suite, program = trial.suite, trial.program
+    problems = list(program.problems)
+    if not program.functions and any(fault.kind != "exception" for fault in problems):
+        return Findings(suite, {}, problems, program.output, loaded=False)
+    failed = {}
+    for name, tests in suite.tests.items():
+        if name not in program.functions:
+            failed[name] = _undefined(suite, suite.answers[name], program, file)
+        elif failure := trial.first_failure(tests, PUBLIC_SEED):
+            failed[name] = _investigate(trial, failure, (PUBLIC_SEED,), file, source)
+    return Findings(suite, failed, problems, program.output)
+
+
+def _try_secret(trial: Trial, secret: str, failed: dict[str, Finding], file: str, source: bytes) -> None:
+    for name, tests in trial.suite.tests.items():
+        if name not in failed and (failure := trial.first_failure([test for test in tests if test.seeded], secret)):
+            failed[name] = _investigate(trial, failure, (PUBLIC_SEED, secret), file, source)
+            failed[name].hidden = True
 
 
 def where(fault: Fault, file: str) -> tuple[str, int | None]:

@@ -35,18 +35,16 @@ class Test:
 
     def run(self, functions: Callable[[str], Function], seed: str | int) -> BaseException | None:
         """What the test raised, if anything."""
-        _fixtures.set(lambda name: seed if name == "seed" else functions(name))
-        # pytest has no public way to run a test twice, and its reporting would cost more than the test.
-        item, fixtures = self.item, self.item.session._setupstate
-        item._initrequest()  # Forget the last run's fixtures.
         try:
-            fixtures.setup(item)
-            item.runtest()
+            self._call(lambda name: seed if name == "seed" else functions(name))
         except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
             return error
-        finally:
-            fixtures.teardown_exact(None)
         return None
+
+    def _call(self, fixture: Callable[[str], object]) -> None:
+        # A built-in test has no fixtures but ours, and pytest's set-up of them would cost more than the test.
+        self.item.funcargs = {name: fixture(name) for name in self.item.fixturenames if name != "request"}
+        self.item.runtest()
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,16 @@ class _OwnTest(Test):
     def run(self, functions: Callable[[str], Function], seed: str | int) -> BaseException | None:
         with self.stand_in.installed(functions):
             return collection.fit_to_show(super().run(self.stand_in.function, repeatable(seed)), self.item)
+
+    def _call(self, fixture: Callable[[str], object]) -> None:
+        _fixtures.set(fixture)
+        # pytest has no public way to run a test twice.
+        self.item._initrequest()
+        try:
+            self.item.session._setupstate.setup(self.item)
+            self.item.runtest()
+        finally:
+            self.item.session._setupstate.teardown_exact(None)
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,6 @@ def load_suite(suite: Path | OwnSuite, stub: Path) -> Suite:
 def _built_in(path: Path) -> tuple[dict[str, Answer], list[Test]]:
     module = pytest.Module.from_parent(_session(), path=path)
     answers = _declared(module.obj)
-    _provide(module.session, ["seed", *answers])
     return answers, [
         Test(_title(item), next(filter(answers.__contains__, item.fixturenames)), "seed" in item.fixturenames, item)
         for item in _items(module)

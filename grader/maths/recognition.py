@@ -26,8 +26,10 @@ _STAGES = {change.stage for change in _MISTAKE_OF}
 
 def agree(got: Any, expected: Any) -> bool:
     """Whether plain data has the expected shape and words, and numbers within the course's tolerance. NaN never has."""
-    if isinstance(expected, list | tuple):
-        return isinstance(got, list | tuple) and len(got) == len(expected) and all(map(agree, got, expected))
+    if type(got) is float is type(expected):  # The usual case first: a class's grading asks this a million times.
+        return abs(got - expected) <= TOLERANCE * max(1.0, abs(expected)) < math.inf
+    if isinstance(expected, (list, tuple)):
+        return isinstance(got, (list, tuple)) and len(got) == len(expected) and all(map(agree, got, expected))
     if isinstance(expected, str) or expected is None:
         return bool(got == expected)
     if type(got) not in (int, float):

@@ -26,6 +26,8 @@ class Stopped(Exception):
 class Conversation:
     def __init__(self, child: Child, sources: Mapping[str, bytes], limits: Limits) -> None:
         self.printed = b""  # The start of what was printed since the last question.
+        self.closed = False
+        self.loads = 0
         self._child = child
         self._limits = limits
         self._decoder = Decoder(sources, limits)
@@ -35,6 +37,7 @@ class Conversation:
 
     def ask(self, action: str, *details: object) -> Answer:
         self._asked += 1
+        self.loads += action == "load"
         self._heard = 0
         self.printed = b""
         self._child.send(_encode([self._asked, action, *details]).encode() + b"\n")
@@ -65,7 +68,9 @@ class Conversation:
         raise Stopped(Fault(kind, "", plain_words(kind, self._limits), frames), statement)
 
     def close(self) -> None:
-        self._child.kill()
+        if not self.closed:
+            self.closed = True
+            self._child.kill()
 
     def _last_words(self) -> tuple[Frame, ...]:
         self._child.interrupt()

@@ -12,14 +12,21 @@ _MAX_SKIPS = SKIPS_BEFORE_CAUTION + 2
 
 
 class Program:
-    def __init__(self, new_child: Callable[[], Child], sources: Mapping[str, bytes], module: str, limits: Limits):
+    def __init__(
+        self,
+        new_child: Callable[[], Child],
+        sources: Mapping[str, bytes],
+        module: str,
+        limits: Limits,
+        beside: "Program | None" = None,
+    ) -> None:
         self.problems: list[Fault] = []
         self.functions: dict[str, Definition] = {}
         self._new_child = new_child
         self._sources = sources
         self._module = module
         self._limits = limits
-        self._conversation: Conversation | None = None
+        self._conversation: Conversation | None = beside._conversation if beside else None
         self._skipped: list[tuple[str, int, int]] = []
         self._crashed = False
         self._unloadable: Fault | None = None
@@ -44,13 +51,13 @@ class Program:
         return f"{self._printed[:limit]}\n[The output was cut after {limit:,} characters.]"
 
     def call(self, name: str, args: Sequence[Plain], trace: bool = False) -> Outcome:
-        if self._conversation is None and self._unloadable is None:
+        if not self._is_running() and self._unloadable is None:
             self._load()
         conversation = self._conversation
         if conversation is None:
             return Outcome(fault=self._unloadable)
         try:
-            answer = conversation.ask("call", name, list(args), trace)
+            answer = conversation.ask("call", self._module, name, list(args), trace)
         except Stopped as stopped:
             if self._worth_another_try(stopped):
                 return self.call(name, args, trace)
@@ -69,12 +76,17 @@ class Program:
                 self._printed += conversation.printed.decode(errors="replace")
         return outcome
 
+    def _is_running(self) -> bool:
+        return self._conversation is not None and not self._conversation.closed
+
     def _load(self) -> bytes:
-        """Load the module in a new child, again without any statement that kills it. Returns what it printed."""
+        """Load the module, and again in a new child without any statement that kills it. Returns what it printed."""
         texts = {name: source.decode("latin-1") for name, source in self._sources.items()}
         limits = self._limits
         while True:
-            conversation = self._conversation = Conversation(self._new_child(), self._sources, limits)
+            if self._conversation is None or self._conversation.closed:
+                self._conversation = Conversation(self._new_child(), self._sources, limits)
+            conversation = self._conversation
             try:
                 answer = conversation.ask(
                     "load", texts, self._module, self._skipped, limits.output_chars, limits.reply_bytes
@@ -91,7 +103,10 @@ class Program:
 
     def _worth_another_try(self, stopped: Stopped) -> bool:
         """Kill the child, and mark the top-level statement that it was running, if any, to be skipped."""
+        was_shared = self._conversation is not None and self._conversation.loads > 1
         self.close()
+        if stopped.fault.kind == "memory" and was_shared:
+            return True  # Another module may have been holding the memory.
         if stopped.fault.kind == "crash" and not self._crashed:
             self._crashed = True  # It may have been killed from outside, which must not cost the learner anything.
             return True

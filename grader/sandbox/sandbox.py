@@ -3,10 +3,12 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal, Protocol, Self, TypeAlias
 
 from grader.errors import GraderFailure
+from grader.sandbox.child.wire import NEVER_SHADOWED
 from grader.sandbox.launch import Child, NotStarted, Unconfinable
 from grader.sandbox.program import Program
 from grader.sandbox.results import Limits
@@ -71,14 +73,31 @@ class Sandbox:
         for needed in [sources.values()] if modules is None else [_reachable(sources, name) for name in modules]:
             self._supply(_libraries(needed))
 
-    def load(self, sources: Mapping[str, bytes], module: str) -> Program:
-        """Import one module of the sources in a fresh process. This ends the previous Program."""
+    def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
+        """The modules, in groups that behave in one process just as each would in its own."""
+        if len(modules) == 1:
+            return [list(modules)]
+        from grader.sandbox.sharing import leaves_no_trace
+
+        own = {name.removesuffix(".py") for name in sources} - NEVER_SHADOWED
+        is_plain = cache(lambda source: leaves_no_trace(source, own))
+        groups: dict[object, list[str]] = {}
+        for module in modules:
+            reached = _reachable(sources, module)
+            groups.setdefault(_libraries(reached) if all(map(is_plain, reached)) else module, []).append(module)
+        return list(groups.values())
+
+    def load(self, sources: Mapping[str, bytes], module: str, beside: Program | None = None) -> Program:
+        """Import one module of the sources in a fresh process, which ends the previous Program.
+
+        Or import it afresh `beside` another module of its group, in that one's process. Closing either closes both.
+        """
         if self._required and not self._proved:
             self.prove()
-        if self._program:
+        if self._program and not beside:
             self._program.close()
         preload = _libraries(_reachable(sources, module))
-        self._program = Program(lambda: self._new_child(preload), sources, module, self.limits)
+        self._program = Program(lambda: self._new_child(preload), sources, module, self.limits, beside)
         return self._program
 
     def prove(self) -> str:

@@ -11,13 +11,12 @@ from types import CodeType, ModuleType
 from typing import TypeAlias
 
 from .faults import FOLDER, Described, describe
-from .wire import MAX_PROBLEMS, SKIPS_BEFORE_CAUTION
+from .wire import MAX_PROBLEMS, NEVER_SHADOWED, SKIPS_BEFORE_CAUTION
 
 PACKAGE = "exercises"
 
 Position: TypeAlias = tuple[str, int, int]
 
-_NEVER_SHADOWED = sys.stdlib_module_names | {"numpy", "scipy", "sklearn", "pandas", "matplotlib", "sympy", "__main__"}
 _NOT_UTF8 = "This file is not saved as UTF-8. In your editor, save it again with the encoding UTF-8."
 
 
@@ -34,7 +33,7 @@ class Importer:
         self._skips_met = 0
         self._announce = announce
         self._position: Position | None = None
-        self._plain_names = self._sources.keys() - _NEVER_SHADOWED - {PACKAGE}
+        self._plain_names = self._sources.keys() - NEVER_SHADOWED - {PACKAGE}
 
     def install(self) -> None:
         for name in self._plain_names:

@@ -28,6 +28,10 @@ class Stream(io.RawIOBase):
     def capture_prints(self) -> None:
         sys.stdout = sys.stderr = self._text
 
+    def make_room(self, room: int) -> None:
+        self.room = room
+        builtins.print = _real_print
+
     def tell_parent(self, message: str) -> None:
         self._send(MARK + message.encode() + b"\n")
 

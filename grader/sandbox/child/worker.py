@@ -27,7 +27,7 @@ class Worker:
 
     def __init__(self, preload: Sequence[str]) -> None:
         self.stream = Stream()
-        self._namespace: dict[str, Any] = {}
+        self._namespaces: dict[str, dict[str, Any]] = {}
         self._importing = False
         self._imports_seen: set[tuple[str, ...]] = set()
         self._reserve = bytes(4 << 20)  # Freed when memory runs out, to have room for saying so.
@@ -46,10 +46,9 @@ class Worker:
         for _ in range(3):
             self._answer(encode([0, "load", {"sample.py": source}, "sample", [], 0, 1000]))
             for _ in range(4):
-                self._answer(encode([0, "call", "f", [[1.0, 2.0], 0.5], False]))
-            self._importer.uninstall()
-        builtins.__import__ = _real_import
-        self._imports_seen.clear()
+                self._answer(encode([0, "call", "sample", "f", [[1.0, 2.0], 0.5], False]))
+        self._unload()
+        self._namespaces.clear()
 
     def greet(self, **fields: object) -> None:
         self.stream.tell_parent(encode({"pid": os.getpid(), **fields}))
@@ -88,7 +87,10 @@ class Worker:
         self, texts: dict[str, str], name: str, skipped: list[Position], output_chars: int, reply_bytes: int
     ) -> dict[str, Any]:
         self._reply_bytes = reply_bytes
-        self.stream.room = 4 * (output_chars + 1)
+        if self._namespaces:
+            self._unload()
+        self._namespaces[name] = {}
+        self.stream.make_room(4 * (output_chars + 1))
         sources = {file: text.encode("latin-1") for file, text in texts.items()}
         self._importer = Importer(sources, {(file, line, column) for file, line, column in skipped}, self._announce)
         self._importer.install()
@@ -98,15 +100,21 @@ class Worker:
         except (SyntaxError, ImportError) as error:
             self._importer.note(error)
             return {}
-        self._namespace = vars(module)
+        self._namespaces[name] = vars(module)
         return {"functions": functions.definitions(module, self._importer.libraries)}
+
+    def _unload(self) -> None:
+        """The last load's functions can still be called, but the next load makes its own copies of the modules."""
+        self._importer.uninstall()
+        builtins.__import__ = _real_import
+        self._imports_seen.clear()
 
     def _announce(self, position: Position | None) -> None:
         self.stream.tell_parent(encode(["statement", *(position or ())]))
 
-    def _call(self, request: str, name: str, args: list[object], traced: bool) -> dict[str, Any]:
+    def _call(self, request: str, module: str, name: str, args: list[object], traced: bool) -> dict[str, Any]:
         fields: dict[str, Any] = {}
-        function = self._namespace.get(name)
+        function = self._namespaces[module].get(name)
         if function is None:
             return {"fault": faults.describe(NameError(f"name {name!r} is not defined"))}
         trace = functions.Trace(function) if traced else None
@@ -130,7 +138,7 @@ class Worker:
             fields |= trace.fields(returned="value" in fields)
         if self.stream.printed:
             fields["printed"] = True
-        original = _parse(request)[0][3]
+        original = _parse(request)[0][4]
         if _differ(args, original):
             fields["changed"] = [index for index, arg in enumerate(args) if _differ([arg], [original[index]])]
         return fields
