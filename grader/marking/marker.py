@@ -32,7 +32,7 @@ class Marker:
     ) -> Report:
         """`points` are those issued for the worksheet; `borrowed_key` says that it was worked on another student's."""
         code = [each for each in exercises if each.kind == "code" and each.file in submission.files]
-        results = {}
+        answers, results = {exercise.file for exercise in exercises}, {}
         if self._secret is None:  # Where the score counts, a missing suite is the grader's failure.
             code = list(map(with_public_suite, code))
             results = {each.id: before_hand_in(each, submission, self._sandbox) for each in code if not each.suite}
@@ -40,11 +40,10 @@ class Marker:
         results |= self._mark_code(submission, code) if code else {}
         for exercise in exercises:
             if exercise.file not in submission.files:
-                results[exercise.id] = _missing(exercise, submission)
+                results[exercise.id] = _missing(exercise, submission, answers)
             elif exercise.kind != "code":
                 results[exercise.id] = _mark_sheet(exercise, submission.files[exercise.file], points, borrowed_key)
         reports = [results[exercise.id] for exercise in exercises]
-        answers = {exercise.file for exercise in exercises}
         return Report(
             student,
             total(each.score for each in reports),
@@ -86,12 +85,16 @@ def _mark_sheet(exercise: Exercise, data: bytes, points: Points | None, borrowed
     return mark_worksheet(exercise, data, points, borrowed_key)
 
 
-def _missing(exercise: Exercise, submission: Submission) -> ExerciseReport:
+def _missing(exercise: Exercise, submission: Submission, answers: set[str]) -> ExerciseReport:
     name = f"{exercise.file} is there"
     if why := submission.refused.get(exercise.file):
         message = f"{exercise.file} was not read: {why}. Put your answer in an ordinary file of that name."
         return exercise.report([Check(name, "failed", message=message, file=exercise.path)], 0, 1)
-    strangers = [other for other in submission.files if not other.removeprefix("exercise").split(".")[0].isdigit()]
+    strangers = [
+        other
+        for other in sorted(submission.files.keys() - answers)
+        if not other.removeprefix("exercise").split(".")[0].isdigit()
+    ]
     twins = [other for other in submission.files if other.split(".")[0] == exercise.id]
     near = twins or get_close_matches(exercise.file, strangers, n=1, cutoff=0.8)
     way_on = (

@@ -5,7 +5,7 @@ import tempfile
 
 def test_the_demo_grades_its_class_even_without_confinement(gdgrade, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setenv("GDGRADE_NO_LANDLOCK", "1")  # As a user without root, `grade` itself would now refuse.
+    monkeypatch.setenv("GDGRADE_NO_LANDLOCK", "1")
     result = gdgrade("demo")
     assert result.exit_code == 0, result.output
     [results] = tmp_path.glob("gdgrade-demo-*/results")

@@ -73,7 +73,7 @@ def check_name(name: str) -> None:
     with suppress(UnusableInput):
         is_taken = is_taken or bool(find_exercise(name))
     if is_taken or name in (OWN, SOLUTIONS, "lessons", "grader", "numpy", "pytest"):
-        raise UnusableInput(f"The name {name} belongs to Python or to gdgrade. Choose another for the exercise.")
+        raise UnusableInput(f"The name {name} belongs to Python or to gdgrade. Try another, such as {name}_task.")
 
 
 def _text(path: Path) -> str:

@@ -47,7 +47,7 @@ def before_hand_in(exercise: Exercise, submission: Submission, sandbox: Sandbox)
         check = replace(check, status="failed", message=f"{fault.type}: {fault.message}".strip(": "), line=line)
     elif _UNWRITTEN.search(submission.files[exercise.file]):
         check = replace(check, status="unanswered", message="Replace each `raise NotImplementedError` with your code.")
-    unmarked = replace(exercise, title=f"{exercise.title} (checked on hand-in)", marks=0)
+    unmarked = replace(exercise, title=f"{exercise.title}, checked on hand-in", marks=0)
     report = unmarked.report([check], check.status == "passed", 1)
     report.notes = [
         Note(
