@@ -18,4 +18,4 @@ _PIECES = r"""
     1 2 5 0.5 1e99 ( ) [ ] { } | ‖ ⟨ ⟩ sum( mean( Σ \sum_{i=1}^{n} _{i=0}^{n-1} \frac \hat \bar \sqrt √ ² ᵢ ŷ
     np.dot( .mean() .dot( len( abs( exp( log( int( pow( norm( ones( h( range( zip( enumerate( ,i=1..n ⟦ ⟧ ; ⟌ \ $
 """
-PIECES = [*_PIECES.split(), " ", " for i in ", " for xi in x", " for i in range(n)", " in "]
+PIECES = [*_PIECES.split(), " ", " for i in ", " for xi in x", " for i in range(n)", " in ", " where e = "]

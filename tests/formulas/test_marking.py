@@ -51,6 +51,8 @@ def test_other_lines_are_marked_beside_a_bad_one():
     [
         (r"\frac{1}{n}\sum_{i=1}^{n}\left(\hat{y}_i - q\right)^2", "q", "not a name"),
         ("(1/n) Σ(ŷᵢ − yᵢ)² % 2", "%", "no meaning"),
+        ("mean(e^2) from here", "from", "'from' is not a name"),
+        ("mean(e^2), where w = 0", "w =", "only error and y_hat can be defined"),
         ("mean[(e)^2", "[", "never closed"),
         ("1/2n Σe²", "n", "under the / or beside it"),
         ("9^(8^9)", "(", "exponent must be a plain number"),
@@ -109,13 +111,14 @@ def test_feedback_shows_no_formula_but_the_learners(text):
     assert not any(part in "".join(details.values()) for part in ("sum(", "mean(", "x_i", "Σ"))
 
 
-def test_a_wrong_sheet_does_not_load_sympy():
+def test_neither_verdict_loads_sympy():
     code = (
         "import sys; from tests.formulas.sheets import mark;"
-        "print(mark('dw', 'mean(e*x)').status, {'sympy', 'numpy', 'pydantic'} & set(sys.modules))"
+        "print(mark('dw', 'mean(e*x)').status, mark('dw', '2*mean(e*x)').status);"
+        "print({'sympy', 'numpy', 'pydantic'} & set(sys.modules))"
     )
     result = subprocess.run([sys.executable, "-c", code], cwd=SOLUTION.parents[1], capture_output=True, text=True)
-    assert result.stdout == "failed set()\n", result.stderr
+    assert result.stdout == "failed passed\nset()\n", result.stderr
 
 
 def test_the_manuals_examples_are_read_as_it_says():

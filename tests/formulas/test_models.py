@@ -57,6 +57,25 @@ def test_ridge_regression():
     assert mark("dw", "2*mean(e*x) + 0.2000000000001*w", judge).status == "failed"
 
 
+@pytest.mark.parametrize(
+    ("prediction", "loss", "cost"),
+    [
+        ("w*x + b", "(y_hat - y)^2/3", "mean(e^2)/3"),
+        ("w*x + b", "(y_hat - y)^2 + 0.00000001*w^2", "mean(e^2) + w^2/10^8"),
+        ("(x - b)/w", "(y_hat - y)^2", "mean((x - b - w*y)^2)/w^2"),
+    ],
+)
+def test_a_model_with_fractions_is_still_compared_exactly(prediction, loss, cost):
+    judge = judge_of("w b", prediction, loss)
+    assert mark("cost", cost, judge).status == "passed"
+    assert mark("cost", f"{cost} + 1e-60", judge).status == "failed"
+
+
+def test_a_long_coefficient_is_not_taken_for_a_nearby_one():
+    judge = judge_of("w b", "w*x + b", "(y_hat - y)^2 + 0.123456789123*w^2")
+    assert mark("cost", "mean(e^2) + 0.123456789123*w^2", judge).status == "passed"
+
+
 def test_a_parabola():
     judge = judge_of("a b c", "a*x^2 + b*x + c", "(y_hat - y)^2")
     assert verdicts(judge, cost="Σ(ax² + bx + c − y)²/n", da="2 mean(e x^2)", db="-2 mean(e x)", dc="2 Σe") == {

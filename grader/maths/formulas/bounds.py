@@ -9,6 +9,7 @@ LONGEST = 600  # Characters.
 MOST_FORMS = 5  # In a chain of equal ones.
 DEEPEST = 60  # Levels of brackets and operations.
 LARGEST_EXPONENT = 16
+LARGEST_LIST = 30  # Parts of what a loop or a remark gives a name to. Each use of the name copies them.
 HIGHEST_DEGREE = 100  # A number counts as a factor too, so that powers of powers of it are bounded.
 MOST_TERMS = 2000
 MOST_STEPS = 4000  # To work the formula out on ten points.

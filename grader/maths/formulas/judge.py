@@ -10,7 +10,16 @@ from grader.maths.example import EXAMPLE
 from grader.maths.formulas.display import as_latex, as_text
 from grader.maths.formulas.evaluation import evaluate
 from grader.maths.formulas.naming import Namer
-from grader.maths.formulas.probes import Probe, answers, crowded_probe, extreme_probes, ordinary_probes, telling_probes
+from grader.maths.formulas.probes import (
+    Probe,
+    agrees,
+    answers,
+    crowded_probe,
+    extreme_probes,
+    ordinary_probes,
+    telling_probes,
+)
+from grader.maths.formulas.proof import Prover
 from grader.maths.formulas.reading import read
 from grader.maths.formulas.tree import Item, Node, Number, Operation, Sum, Symbol, Unreadable, loose_items, walk
 from grader.maths.formulas.vocabulary import Vocabulary
@@ -20,7 +29,6 @@ from grader.maths.recognition import Diagnosis
 
 if TYPE_CHECKING:
     from grader.maths.derivation import Definition
-    from grader.maths.formulas.proof import Prover
 
 
 @dataclass(frozen=True)
@@ -40,18 +48,16 @@ class Reading:
 
 
 class Judge:
-    """Judges the formulas for a model's cost and gradients; by default, the line's. Keep it: it remembers its work.
-
-    SymPy is slow to import, so it is loaded only for a formula that no probe has shown to be wrong.
-    """
+    """Judges the formulas for a model's cost and gradients; by default, the line's. Keep it: it remembers its work."""
 
     def __init__(self, definition: "Definition | None" = None, model: Model = derived.LINE, cost: str = "mse") -> None:
-        self._definition, self._model = definition, model
+        self._model = model
         self._inputs = tuple(map(str, definition.inputs)) if definition else ("x",)
         self._vocabulary = Vocabulary.for_sheet(model.parameters, self._inputs)
         self.entries = (cost, *(f"d{name}" for name in model.parameters))
         self._probes = telling_probes(model, self._inputs)
         self._namer = Namer(model, self._probes)
+        self._prover = Prover(model, self._inputs)
 
     def read(self, text: str) -> Reading:
         """Raises Unreadable."""
@@ -68,7 +74,7 @@ class Judge:
 
     def belongs_to(self, reading: Reading) -> set[str]:
         """The entries whose right values the formula gives."""
-        return {name for entry, name in enumerate(self.entries) if _agrees(reading.formulas[-1], entry, self._probes)}
+        return {name for entry, name in enumerate(self.entries) if agrees(reading.formulas[-1], entry, self._probes)}
 
     def diagnose(self, name: str, reading: Reading, is_elsewhere: bool = False) -> Diagnosis:
         """The mistakes in a wrong formula. `is_elsewhere` if another entry holds the right formula for this one."""
@@ -84,7 +90,7 @@ class Judge:
         return Diagnosis.of(found)
 
     def _equals(self, formula: Node, entry: int) -> bool:
-        if loose_items(formula) or not _agrees(formula, entry, self._probes):
+        if loose_items(formula) or not agrees(formula, entry, self._probes):
             return False
         if (proved := self._prover.equals(formula, entry)) is not None:
             return proved
@@ -93,7 +99,7 @@ class Judge:
             extreme = [*extreme, crowded]
         values = ((probe, evaluate(formula, probe.values)) for probe in extreme)
         # An extreme number may overflow, which shows nothing.
-        return _agrees(formula, entry, ordinary) and all(
+        return agrees(formula, entry, ordinary) and all(
             value is None or each.gives(value, entry) for each, value in values
         )
 
@@ -106,22 +112,11 @@ class Judge:
 
     @cached_property
     def _further_probes(self) -> tuple[list[Probe], list[Probe], Probe]:
-        """For a formula that SymPy cannot reduce. Floats lose too many digits on extreme numbers."""
+        """For a formula that is no ratio of polynomials. Floats lose too many digits on extreme numbers."""
         probes = list(ordinary_probes(self._model, self._inputs, (2, 2, 3, 3, 4, 5, 8, 10, 13)))
         is_exact = not any(isinstance(answer, float) for answer in probes[0].answers)
         extreme = list(extreme_probes(self._model, self._inputs)) if is_exact else []
         return probes, extreme, crowded_probe(self._model, self._inputs)
-
-    @cached_property
-    def _prover(self) -> "Prover":
-        from grader.maths.derivation import LINE
-        from grader.maths.formulas.proof import Prover
-
-        return Prover(self._definition or LINE)
-
-
-def _agrees(formula: Node, entry: int, probes: list[Probe]) -> bool:
-    return all(probe.gives(evaluate(formula, probe.values), entry) for probe in probes)
 
 
 def _doubles(formula: Node) -> bool:

@@ -1,12 +1,12 @@
 """Names the mistake in a wrong formula, from the catalogue that serves code and worksheets too."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from math import isclose
 
 from grader.maths.formulas import tree
 from grader.maths.formulas.evaluation import evaluate
-from grader.maths.formulas.probes import Probe
+from grader.maths.formulas.probes import Probe, agrees
 from grader.maths.formulas.tree import Call, Node, Operation, Sum, loose_items, walk
 from grader.maths.method import Method
 from grader.maths.mistakes import CATALOGUE
@@ -40,7 +40,13 @@ class Namer:
         found = self._search(observed, entry, _rounds(formula), pairs) if None not in observed else set()
         if not found and any(isinstance(node, Sum) and not node.last.start for node in walk(formula)):
             return {frozenset({"hard-coded-n"})}
+        if not found and self._lacks_outer_brackets(formula, entry):
+            return {frozenset({_BRACKETS})}
         return found
+
+    def _lacks_outer_brackets(self, formula: Node, entry: int) -> bool:
+        is_mended = any(agrees(each, entry, self._probes) for each in _regrouped(formula))
+        return is_mended and not agrees(formula, entry, self._probes)
 
     def _has_a_number_for_n(self, formula: Node, observed: Sequence[float | None], entry: int) -> bool:
         """The catalogue knows the worked example's number of points. A formula shows any other."""
@@ -73,6 +79,17 @@ class Namer:
             if change.suits(self._model) and (change.stage in stages or quantity in change.quantities)
         ]
         return Recogniser(lambda probe: self._model, partial(_work, entry), floats, _same, among=changes)
+
+
+def _regrouped(formula: Node) -> Iterator[Node]:
+    """The formula with a factor of its first term put in front of all its terms: k*(A - B) for k*A - B."""
+    first = formula
+    while isinstance(first, Operation) and first.operator in "+-":
+        first = first.left
+    factor = first
+    while first is not formula and isinstance(factor, Operation):
+        factor = factor.left
+        yield Operation("+", first, Operation("*", factor, Operation("-", formula, first)))
 
 
 def _rounds(formula: Node) -> bool:

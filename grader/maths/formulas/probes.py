@@ -7,8 +7,8 @@ from fractions import Fraction
 from random import Random
 
 from grader.errors import UnusableInput
-from grader.maths.formulas.evaluation import PRECISION, Values, as_decimal
-from grader.maths.formulas.tree import ERROR, ONES, PREDICTION, TARGET
+from grader.maths.formulas.evaluation import PRECISION, Values, as_decimal, evaluate
+from grader.maths.formulas.tree import ERROR, ONES, PREDICTION, TARGET, Node
 from grader.maths.method import Method
 from grader.maths.model import Inputs, Model, Numbers
 
@@ -28,6 +28,10 @@ class Probe:
         tolerance = _EXACT if isinstance(answer, Fraction) else _FLOATING
         right = as_decimal(answer)
         return value is not None and abs(PRECISION.subtract(value, right)) <= tolerance * max(Decimal(1), abs(right))
+
+
+def agrees(formula: Node, entry: int, probes: Sequence[Probe]) -> bool:
+    return all(probe.gives(evaluate(formula, probe.values), entry) for probe in probes)
 
 
 def answers(method: Method, xs: Inputs, ys: Numbers, params: Numbers) -> Numbers:

@@ -9,6 +9,7 @@ from lark import Token
 
 from grader.maths.formulas import ambiguity, bounds
 from grader.maths.formulas.functions import apply, constant, dot
+from grader.maths.formulas.remarks import Remark, written_out
 from grader.maths.formulas.sums import Limits, as_place, continued, read_index, read_limits, summed, unused_index
 from grader.maths.formulas.syntax import Syntax, branches, column, first_token, parse
 from grader.maths.formulas.tokens import Scanner, column_of
@@ -34,8 +35,6 @@ from grader.maths.formulas.tree import (
 )
 from grader.maths.formulas.vocabulary import RESIDUAL, Vocabulary
 
-_LARGEST_LIST = 30  # Parts of a list that a loop runs over. Each use of the loop's name copies them.
-
 
 @dataclass(frozen=True)
 class Form:
@@ -50,7 +49,9 @@ def read(text: str, vocabulary: Vocabulary) -> list[Form]:
     if len(text) > bounds.LONGEST:
         raise Unreadable(f"the formula is too long: the limit is {bounds.LONGEST} characters.", bounds.LONGEST + 1)
     tokens = Scanner(text, vocabulary).scan()
-    forms = [Form(_Reader(vocabulary).read(syntax), column(syntax)) for syntax in parse(tokens)]
+    reader, parts = _Reader(vocabulary), parse(tokens)
+    remarks = [reader.remark(*part.children) for part in parts if part.data == "remark"]
+    forms = [Form(written_out(reader.read(part), remarks), column(part)) for part in parts if part.data != "remark"]
     if len(forms) > bounds.MOST_FORMS:
         raise Unreadable(f"the chain is too long: the limit is {bounds.MOST_FORMS} forms.", forms[-1].column)
     for form in forms:
@@ -70,6 +71,9 @@ class _Reader:
     def read(self, syntax: Syntax) -> Node:
         node: Node = getattr(self, f"_{syntax.data}")(*syntax.children)
         return node
+
+    def remark(self, name: Syntax, meaning: Syntax) -> Remark:
+        return Remark(self.read(name), self.read(meaning), column(name))
 
     def _number(self, number: Token) -> Node:
         return Number(Fraction(number))
@@ -228,7 +232,9 @@ class _Reader:
             lists = [Item(name, None, column(source)) for name in (*inputs, TARGET)]
         else:
             lists = [_Reader(self.vocabulary).read(source)]
-        if len(names) != len(lists) or not all(is_list(each) and len([*walk(each)]) <= _LARGEST_LIST for each in lists):
+        if len(names) != len(lists) or not all(
+            is_list(each) and len([*walk(each)]) <= bounds.LARGEST_LIST for each in lists
+        ):
             raise Unreadable("a loop needs one name for each list that it runs over, and simple lists.", column(source))
         return {_target(name): at(each, place) for name, each in zip(names, lists, strict=True)}
 

@@ -18,6 +18,8 @@ _BELOW = rf"(?:_ ?[({{] ?|_|[({{](?=[a-z] ?=)|(?=[a-z] ?=)){_INDEX}?(?: ?=? ?(?P
 _ABOVE = rf" ?\^ ?(?:[({{] ?(?:[a-z] ?= ?)?(?P<last>{_BOUND}) ?[)}}]|(?P<short>[nm](?:-1(?= ))?|\d))"
 _BEFORE_INDEX = r"(?: ?_ ?\{ ?|_| over (?:all )?(?=[ijk]\b)| ?(?=[ijk][ (]))"
 _SUM = r"(?P<sum>Σ|(?<![a-z_])(?:sum|mean))"
+_N_AS_INDEX = r"n ?= ?[01].*N|N.*Σ_\{?n"  # Some books count n from 1 to N.
+_BARE_RANGE = r"(?=\d ?(?:\.\.|to|, ?[nm]\)))"
 _OF = r"(?: of\b)?"
 _OPENING = r"[(\[{]"
 _HAT = r"(?:hat|pred|predicted)"
@@ -55,12 +57,12 @@ _CHARACTERS: list[tuple[str, Replacement]] = [
     (r"\\mathbb ?\{?E\}?|(?<![A-Za-z_])E(?=\[(?![-+ \dijknN]+\]))", " mean"),
     (r"(?<![A-Za-z_])E(?=\((?![ijk]\)))", "expectation"),  # It may be a Σ or the error too, so it is no name.
     (r"\\[lr]?Vert", "‖"),
-    # Some books count n from 1 to N.
-    (r"(?<![A-Za-z\\])n(?![A-Za-z_])", lambda match: "k" if re.search(r"n ?= ?[01].*N", match.string) else "n"),
+    (r"(?<![A-Za-z\\])n(?![A-Za-z_])", lambda match: "k" if re.search(_N_AS_INDEX, match.string) else "n"),
     (r"[^\WΣa-z\d_]+", lambda match: match[0].lower()),
     # Sizes, spaces and fonts mean nothing, except that a bold 1 is a list and a dot before bold is an inner product.
     (r"\\(?:left|right)\.|\\(?:left|right|bigg?[lr]?|(?:no)?limits|displaystyle|textstyle)(?![a-z]) ?", ""),
-    (r"\\(?:[,;:! \\]|q?quad)|[~\s]", " "),
+    (r"\\(?:[,;:! \\]|q?quad|(?:hspace|tag|label)\{[^{}]*\})|[~\s]", " "),
+    (r"(?<![\d.])\.(?=[-+])", ""),  # Julia's point-by-point .- is no product.
     (r" {2,}", " "),
     (r"\\(?:mathbf|mathbb|vec|boldsymbol) ?\{?1\}?|(?<![\w.^])1(?=\^\{?(?:t\b|\\top))", " ones "),
     _one_of({
@@ -81,6 +83,7 @@ _NAMES: list[tuple[str, Replacement]] = [
     (r"\b(?:np|numpy|math|torch|jnp|statistics|stats|sp|sympy|self|tf)\.(?:linalg\.|reduce_)?|\b(?:the|return)\b", ""),
     (r",? ?(?:axis|dim) ?= ?(?:0|none)|, ?ord ?= ?2", ""),
     (r"\{([^{}]*)\\over\b([^{}]*)\}", r"\\frac{\1}{\2}"),
+    (r"(?<=len\()(?:data|dataset|points)(?=\))", "y"),
     (r"\.shape ?\[0\]|\.size(?:\(0?\))?", ".len()"),
     # A fraction becomes ⟌{top}{bottom}.
     (r"\\?[dtc]?frac ?(?:(\w) ?|(?=\{))", lambda match: "⟌" + (f"{{{match[1]}}}" if match[1] else "")),
@@ -92,7 +95,7 @@ _NAMES: list[tuple[str, Replacement]] = [
     (rf"y_?([ijk])(?:_?{_HAT}|\u0302)|y_\{{{_HAT}[,_] ?([ijk])\}}|y_\{{([ijk]), ?{_HAT}\}}", r"y_hat_\1\2\3"),
     (rf"y(_[ijk]|_\{{[ijk]\}})\^\{{?{_HAT}\b\}}?", r"y_hat\1"),
     (r"y\^(?=_|[ijk]? ?- ?y|\))", "y_hat"),
-    (r"y_\{true\}", "y"),
+    (r"y_\{(?:true|actual)(?:[,_] ?([ijk]))?\}", lambda match: f"y_{match[1]}" if match[1] else "y"),
     (r"\b([fh])_?(?:\{[\wθ, ]+\}|\(w, ?b\)|θ|theta|wb?)(?=\()", r"\1"),
     # Means and sums within a name: x̄, \bar{x}, x_mean, sum_xy.
     (r"(?:[a-z]\u0305)+", lambda match: f" mean({match[0][::2]})"),
@@ -106,7 +109,7 @@ _NAMES: list[tuple[str, Replacement]] = [
     (r"(tanh|sech|sinh?|cosh?)\^(?:2|\{2\}) ?(\([^()]*\))", r"\1\2^2"),
     (r"\b(?:average|avg)\b", "mean"),
     (r"\bsummation\b", "sum"),
-    (r" squared\b", "^2"),
+    (r"(?<!mean)(?<!sum) squared\b", "^2"),
     (r"\^ ?(?:t\b|\{ ?t ?\}|t(?=[xye]))", "'"),
     (r"‖(?:_2|_\{2\})|‖(\^2|\^\{2\})(?:_2|_\{2\})", r"‖\1"),
 ]
@@ -115,7 +118,7 @@ _SUM_LIMITS: list[tuple[str, Replacement]] = [
     # After the sign: _{1≤i≤n}, (i=1..n), from i=1 to n, _{i∈D}, _{i=1}^{n} in either order, _i, and "of".
     (rf"{_SUM} ?_\{{ ?(?P<first>\d) ?≤ ?{_INDEX} ?≤ ?(?P<last>{_BOUND}) ?\}}", _limits),
     (
-        rf"{_SUM} ?_? ?{_OPENING} ?(?:{_FROM}|(?<=_\{{)|(?=\d ?(?:\.\.|to))){_RANGE} ?[)\]}}]{{1,2}}(?<![\]}}]\)){_OF}",
+        rf"{_SUM} ?_? ?{_OPENING} ?(?:{_FROM}|(?<=_\{{)|{_BARE_RANGE}){_RANGE} ?[)\]}}]{{1,2}}(?<![\]}}]\)){_OF}",
         _limits,
     ),
     (rf"{_SUM}(?: from | over | for |_| )?(?:{_FROM}|(?<=from )){_RANGE}{_OF}", _limits),
@@ -127,11 +130,15 @@ _SUM_LIMITS: list[tuple[str, Replacement]] = [
     # Limits among the arguments, as other programs have them; and a closing remark that i runs over all the points.
     (rf"(?P<before>\() ?{_INDEX} ?(?:=|in |,) ?{_RANGE}(?= ?[,;])", _limits),
     (r"(?:,? (?:for|over|where|with) (?:all )?|, ?)[ijk](?: ?(?:=|from) ?1 ?(?:,? ?\.\.\.? ?,?|to) ?[nm])? ?$", ""),
+    (r"(?<=\)) from (?:[ijk] ?= ?)?1 to [nm] ?$", ""),
     (rf"(?:[,;]| for| over) ?{_FROM}{_RANGE}(?= ?[)\]])", _among_arguments),
     (rf", ?{_OPENING} ?{_INDEX} ?, ?{_RANGE} ?[)\]}}]", _among_arguments),
     (rf", ?{_INDEX} ?, ?{_RANGE}(?= ?\))", _among_arguments),
     (r"(?:, ?| (?:for|over) (?:all |each )?)(?P<index>[ijk])(?= ?\)(?! ?in\b))", _among_arguments),
     (r", ?(?P<first>1) ?, ?(?P<last>[nm])(?= ?\))", _among_arguments),
+    # A definition after the formula starts with ⊢.
+    (r"(?:[,;]? ?\b(?:where|with|and)\b|[,;])(?= ?(?:e|err|error|y_?hat|y_pred)(?:_?[ijk]|_\{[ijk]\})? ?=)", "⊢"),
+    (r"[,;]? ?\bwhere\b", "⊢"),
     # Only now is it known which commas are decimal ones.
     (r"(range\(\d+), ?([^,]+?)(?:, ?1(?=\))|(?=\)))", r"\1, \2"),
     (r"\blist\((zip\([^()]*\))\)", r"\1"),

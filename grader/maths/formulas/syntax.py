@@ -13,6 +13,8 @@ from grader.maths.formulas.tree import Unreadable
 
 Syntax: TypeAlias = Tree[Any]
 
+_SHOWN = {"LIMITS": "a range of points", "_FRACTION": "a fraction", "_WHERE": "a definition"}
+
 
 class _Scanned(Lexer):
     """Hands Lark the tokens that are already cut."""
@@ -30,7 +32,7 @@ def _parser() -> Lark:
 
 
 def parse(tokens: list[Token]) -> list[Syntax]:
-    """The forms between the equals signs."""
+    """The forms between the equals signs, and the remarks after them."""
     if not tokens:
         raise Unreadable("there is no formula here.", 1)
     try:
@@ -38,7 +40,7 @@ def parse(tokens: list[Token]) -> list[Syntax]:
     except UnexpectedToken as error:
         if error.token.type == "$END":
             raise Unreadable("the formula stops before it is complete.", column_of(tokens[-1])) from None
-        shown = {"LIMITS": "a range of points", "_FRACTION": "a fraction"}.get(error.token.type, repr(str(error.token)))
+        shown = _SHOWN.get(error.token.type, repr(str(error.token)))
         raise Unreadable(
             f"{shown} cannot stand here. Is something missing before it?", column_of(error.token)
         ) from None

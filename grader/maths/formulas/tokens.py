@@ -11,18 +11,19 @@ from grader.text import shortened
 
 # What may stand before the first equals sign: a name such as J(w, b), or a derivative in any spelling.
 _LEFT_SIDE = re.compile(
-    r" ?(?!sum|mean)(?:(?:⟌\{ ?|\()?(?:[∂∇δ]|d(?!ot|i|ata)|grad|partial)[^=]*"
-    r"|[a-zθ][\w ]*(?:[({][\w,; ]*[)}]){0,2}'? ?)="
+    r" ?(?!sum|mean)(?:(?:⟌\{ ?|\()?(?:[∂∇δ]|d(?!ot|i|ata)|grad|partial)[^=⊢]*"
+    r"|[a-zθ][\w ]*(?:[({][\w,; ]*[)}]){0,2}'? ?|)="
 )
 _NUMBER = re.compile(r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:e[-+]?\d+(?![\w(]))?", re.ASCII)
 _WORD = re.compile(r"\\?[^\W\dΣ][^\WΣ]*")
 _METHOD = re.compile(r"\.(?:t\b|(dot|matmul|pow)(?=\()|([a-z]+)\( ?\))")
 _LOOP = re.compile(r"\bfor\b([\w ,()]+?)\bin\b")
-_OPERATOR = re.compile(r"//|\.\.\.|.")
+_OPERATOR = re.compile(r"//|\.{2,3}|.")
 _OPERATORS = {
     **dict.fromkeys("+-", "SIGN"),
     **dict.fromkeys(("*", "/", "//", "@", "·", "⊙", "."), "TIMES"),
     **{"^": "POWER", "'": "PRIME", ",": "_COMMA", ";": "_COMMA", "=": "_EQUALS", "⟌": "_FRACTION", "...": "DOTS"},
+    "⊢": "_WHERE",
 }
 _KEYWORDS = {"for": "_FOR", "in": "_IN"}
 _PARTNERS = {"(": ")", "[": "]", "{": "}", "⟨": "⟩", "|": "|", "‖": "‖"}
@@ -117,6 +118,9 @@ class Scanner:
         pieces = []
         while self._position < word.end():
             if not (piece := self._match(self._vocabulary.words)):
+                raise unknown
+            needs_brackets = piece[0] not in self._vocabulary.meanings and FUNCTIONS[piece[0]] not in ("sum", "mean")
+            if needs_brackets and piece.end() < word.end():
                 raise unknown
             pieces.append(piece[0])
             self._name(piece[0], piece.end())

@@ -114,7 +114,7 @@ def is_list(node: Node) -> bool:
     return any(item.place is None for item in loose_items(node))
 
 
-def with_items(node: Node, change: Callable[[Item], Item], keep: str | None = None) -> Node:
+def with_items(node: Node, change: Callable[[Item], Node], keep: str | None = None) -> Node:
     """The node with every item changed, except in sums over the index `keep`."""
     if isinstance(node, Item):
         return change(node)

@@ -10,7 +10,7 @@ RESIDUAL = "residual"  # Books differ on its sign, so it can be read only where 
 _SYNONYMS = {
     "x": "xs x_train x_values x_vals x_data inputs input",
     TARGET: "ys y_true ytrue y_train y_actual y_values y_vals y_data y_obs y_target "
-    "true_y actual_y actual target targets label labels",
+    "true_y actual_y actual observed target targets label labels",
     PREDICTION: "yhat y_hats yhats y_pred ypred y_preds y_predicted y_predict y_prediction pred preds predicted "
     "prediction predictions yh yp y_p y_h p y_est pred_y predicted_y",
     ERROR: "e err errs errors",
