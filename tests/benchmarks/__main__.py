@@ -1,0 +1,95 @@
+"""Every figure in docs/performance.md. Linux only; it installs gdgrade and its peers in environments of their own.
+
+python -m tests.benchmarks [SECTION]...
+"""
+
+import argparse
+import os
+from statistics import median
+
+from tests.benchmarks import field, service, survey, watch
+from tests.benchmarks.field import Gdgrade
+from tests.benchmarks.peers import Check50, Gradescope, Nbgrader, Otter, Pytest
+from tests.benchmarks.processes import ENVIRONMENTS
+
+COMMAND = (str(ENVIRONMENTS / Gdgrade.name / "bin/gdgrade"),)
+NEAREST = (Gdgrade, Pytest, Gradescope)
+
+
+def show(name, value, unit="", *, beside=None):
+    ratio = "".join(f"{value / base:8.2f} x {what}" for what, base in (beside or {}).items())
+    print(f"{name:<64}{value:9.3f} {unit:<11}{ratio}", flush=True)
+
+
+def check():
+    seconds = field.one_check(NEAREST, runs=15)
+    for (peer, answer), value in seconds.items():
+        show(f"{peer}, {answer}", value, "s", beside={"pytest": seconds["pytest", answer]})
+    for answer, saves in watch.save_to_verdict(command=COMMAND).items():
+        bases = {peer: seconds[peer, answer] for peer in ("pytest", "gradescope")}
+        show(f"gdgrade watch, {answer}", median(saves), "s", beside=bases)
+    seconds = field.help_page(runs=15)
+    show("gdgrade --help", seconds["gdgrade --help"], "s", beside={"import click": seconds["import click"]})
+
+
+def cohort():
+    rates = field.whole_class((Gdgrade, Gradescope), size=400, rounds=3)
+    for peer, rate in rates.items():
+        show(f"{peer}, 400 students", rate, "students/s", beside={"gradescope": rates["gradescope"]})
+
+
+def peers():
+    everyone = (*NEAREST, Check50, Otter, Nbgrader)
+    for peer in everyone[len(NEAREST) :]:
+        field.install(peer)
+    for (peer, answer), value in field.one_check(everyone, runs=2).items():
+        show(f"{peer}, {answer}", value, "s")
+    for peer, rate in field.whole_class(everyone, size=400, rounds=1).items():
+        show(peer, rate, "students/s")
+
+
+def exercises():
+    seconds = survey.each_exercise(runs=5)
+    plain = seconds.pop("pytest")
+    for (exercise, answer), value in seconds.items():
+        show(f"check {exercise}, {answer}", value, "s", beside={"pytest": plain})
+
+
+def commands():
+    for command, seconds in survey.each_command(size=400).items():
+        show(command, seconds, "s")
+
+
+def scale():
+    for size in (1, 400, 4000):
+        seconds, main, others, _ = survey.graded(size)
+        show(f"{size} students, each", 1000 * seconds / size, "ms")
+        show("  peak memory of the main process", main, "MB")
+        show("  peak memory of any other process", others, "MB")
+    added, limits = survey.cost_of_loops(400)
+    show("added by 40 endless loops among 400", added, "s", beside={"their time limits": limits})
+
+
+def load():
+    assert survey.same_under_load(100)
+    print("The grades are the same twice over, and on one core under load.")
+
+
+def serve():
+    for name, value in service.measure(command=COMMAND).items():
+        show(name, value)
+
+
+SECTIONS = {each.__name__: each for each in (commands, check, cohort, exercises, scale, load, serve, peers)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; by default all")
+    chosen = parser.parse_args().sections or SECTIONS
+    if unknown := set(chosen) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    for peer in NEAREST:
+        field.install(peer)
+    for section in chosen:
+        print(f"\n{section} (load average {os.getloadavg()[0]:.1f})", flush=True)
+        SECTIONS[section]()
