@@ -105,6 +105,18 @@ def test_a_curve(prediction, dw):
     assert mark("dw", "2*mean(e*a*x)", judge).status == "failed"
 
 
+@pytest.mark.parametrize(
+    "da", ["2*mean(e*exp(k*x))", "2/n Σ eᵢ exp(k xᵢ)", "2 mean(e exp(xk))", "2/n Σ e exp(x(k))", "2/n Σ e k exp(kx)/k"]
+)
+def test_a_parameter_may_be_called_k(da):
+    assert mark("da", da, judge_of("a k", "a*exp(k*x)", "(y_hat - y)^2")).status == "passed"
+
+
+@pytest.mark.parametrize("db", ["2/n Σ k e", "2/n Σk(ŷ - y)", "2/n sum k (y_hat - y)"])
+def test_a_parameter_k_is_never_taken_for_the_index_of_a_sum(db):
+    assert mark("db", db, judge_of("k b", "k*(x + b)", "(y_hat - y)^2")).status == "unreadable"
+
+
 def test_logistic_regression():
     judge = Judge(derivation.LOGISTIC, derived.LOGISTIC, cost="cost")
     cost = "-mean(y*log(y_hat) + (1 - y)*log(1 - y_hat))"

@@ -36,7 +36,9 @@ class Scanner:
         self._text, self._columns = respell(text)
         self._vocabulary = vocabulary
         self._loop_names = {name for names in _LOOP.findall(self._text) for name in re.findall(r"\w+", names)}
-        letters = "ijk" + "".join(index for index, _, _ in re.findall(LIMITS, self._text))
+        # A model's own names come first: with a parameter k, xk is a product.
+        self._index_letters = [letter for letter in "ijk" if letter not in vocabulary.meanings]
+        letters = "".join(self._index_letters) + "".join(index for index, _, _ in re.findall(LIMITS, self._text))
         letter = rf"[{letters}](?: ?[-+] ?\d)?"
         place = rf"{letter}|\d{{1,3}}|[nm](?: ?- ?\d)?"
         in_loop = "".join(rf"|{name}(?: ?[-+] ?\d)?" for name in sorted(self._loop_names))
@@ -67,6 +69,8 @@ class Scanner:
         if self._after_value and self._index(self._any_index):
             return
         if limits := self._match(LIMITS):
+            if limits[1] in self._vocabulary.symbols:
+                raise self._error(f"{limits[1]} could be the index or the parameter. Write sum(...), with i as index.")
             self._add("LIMITS", limits[0], limits.end())
         elif self._match("Σ"):
             self._add("SIGMA", "Σ", self._position + 1)
@@ -113,7 +117,7 @@ class Scanner:
             self._add("NAME", "e", word.end())
             return
         unknown = self._error(f"{shortened(word[0], 30)!r} is not a name here. Use {self._vocabulary}.")
-        if word[0] in ("i", "j", "k", "_"):
+        if word[0] in (*self._index_letters, "_"):
             raise self._error("an index or a limit cannot be read here. Write it as in x_i, or sum_{i=1}^{n}.")
         pieces = []
         while self._position < word.end():
