@@ -1,5 +1,6 @@
 """The workers of a Dask cluster, behind the same Executor interface as the local pool."""
 
+import gc
 import hashlib
 import io
 import pickle
@@ -20,7 +21,7 @@ with needs_extra("cluster", "--scheduler"):
     from distributed import Client, get_worker
     from distributed.comm.addressing import get_address_host, parse_address
 
-CONNECT_SECONDS = 30
+CONNECT_SECONDS = 20
 
 _Value = TypeVar("_Value")
 # These lie wherever gdgrade is installed, which need not be the same place on every machine.
@@ -58,19 +59,25 @@ class Cluster(Executor):
         self._client.close()
 
     def _connect(self) -> Any:
-        try:
-            client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, TypeError, RuntimeError) as error:
-            raise GraderFailure(
-                f"Cannot use the Dask scheduler at {self._address}: {error}. See that it is running and, "
-                "for tls://, that Dask's configuration here names the certificates."
-            ) from error
+        client = _connected(self._address)
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError as error:
             client.close()
             raise GraderFailure(f"The scheduler has no workers. Start one: dask worker {self._address}") from error
         return client
+
+
+def _connected(address: str) -> Any:
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, TypeError, RuntimeError) as error:
+        cause = str(error)
+    gc.collect()  # A half-made Client that is still there when Python exits holds it up for a minute.
+    raise GraderFailure(
+        f"Cannot use the Dask scheduler at {address}: {cause}. See that it is running and, "
+        "for tls://, that Dask's configuration here names the certificates."
+    )
 
 
 @dataclass(frozen=True, repr=False)

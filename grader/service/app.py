@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp
 
 from grader import __version__
 from grader.errors import GraderFailure
@@ -19,7 +20,7 @@ from grader.service.access import NotSignedIn
 from grader.service.desk import Desk
 from grader.service.logs import RequestLog
 from grader.service.pages import entrance, learner, staff
-from grader.service.pages.responses import go_to, public_page
+from grader.service.pages.responses import go_to, public_page, root_of
 from grader.service.uploads import MAX_BODY_BYTES, Refusal
 
 _UNAVAILABLE = "The service cannot use its gradebook just now. Try again soon: sending the same work twice is safe."
@@ -27,12 +28,11 @@ _UNAVAILABLE = "The service cannot use its gradebook just now. Try again soon: s
 _log = logging.getLogger(__name__)
 
 
-def create_app(desk: Desk) -> FastAPI:
+def create_app(desk: Desk) -> ASGIApp:
     app = FastAPI(
         title="gdgrade",
         version=__version__,
         lifespan=lambda _: desk.queue.running(),
-        root_path=urlsplit(desk.assignment.settings.server or "").path,
         docs_url=None,  # These two pages load their scripts from other sites.
         redoc_url=None,
         redirect_slashes=False,
@@ -70,11 +70,13 @@ def create_app(desk: Desk) -> FastAPI:
         _log.error("gradebook failed", extra={"fields": {"cause": str(error)}})
         return _error(request, HTTPStatus.SERVICE_UNAVAILABLE, _UNAVAILABLE, {"Retry-After": "5"})
 
-    return app
+    # With a root path set this way, a proxy in front may either keep that part of an address or strip it.
+    root = urlsplit(desk.assignment.settings.server or "").path
+    return lambda scope, receive, send: app({**scope, "root_path": root}, receive, send)
 
 
 def _error(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    is_api = request.url.path.removeprefix(request.app.root_path).startswith(("/api/", "/healthz"))
+    is_api = request.url.path.removeprefix(root_of(request)).startswith(("/api/", "/healthz"))
     if "text/html" in request.headers.get("Accept", "") and not is_api:
         return public_page(request, "error.html", status, heading=HTTPStatus(status).phrase, message=message)
     return JSONResponse({"detail": message}, status, headers)

@@ -27,6 +27,9 @@ def start_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    dask = logging.getLogger("distributed")  # It brings a handler of its own.
+    dask.handlers, dask.propagate = [], True
     logging.getLogger("grader").setLevel(logging.INFO)
 
 

@@ -9,10 +9,13 @@ from types import FrameType
 
 import uvicorn
 
+from grader.classroom.grading import Grading
+from grader.classroom.worker import Job
 from grader.errors import UnusableInput
 from grader.service.app import create_app
 from grader.service.desk import Desk
 from grader.service.logs import start_logging
+from grader.submission import Submission
 
 _GRACE_SECONDS = 10
 
@@ -28,6 +31,7 @@ class _Server(uvicorn.Server):
                 access_log=False,
                 server_header=False,
                 ws="none",
+                interface="asgi3",
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
         )
@@ -43,6 +47,13 @@ class _Server(uvicorn.Server):
         asyncio.get_running_loop().call_soon_threadsafe(self._queue.stop)
         self.force_exit = self.should_exit and sig == signal.SIGINT
         self.should_exit = True
+
+
+def warm_up(grading: Grading, workers: int) -> None:
+    """Has the workers load their suites and libraries now, so that the first students need not wait for that."""
+    empty = {each.file: b"import numpy\n" for each in grading.assignment.exercises if each.kind == "code"}
+    for _ in range(workers):
+        grading.start(Job(grading.setup, 0, "", Submission(empty), None, None))
 
 
 def run(desk: Desk, host: str, port: int, announce: Callable[[str], None]) -> None:

@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -191,3 +192,9 @@ def test_the_log_is_json_and_holds_no_token_wherever_it_was_put(server, new_stud
     server.get(token, 0)
     eventually(lambda: any(line.get("who") == student and line["status"] == 404 for line in server.log()))
     assert token not in server.log_file.read_text()
+
+
+def test_it_listens_on_loopback_only_and_a_taken_port_is_named(gdgrade, server, hw):
+    assert {each.laddr.ip for each in psutil.Process(server.process.pid).net_connections()} == {"127.0.0.1"}
+    result = gdgrade("serve", hw, "--port", server.port, "--workers", 1)
+    assert (result.exit_code, "Choose another --port" in result.stderr) == (2, True)

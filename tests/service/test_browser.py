@@ -137,6 +137,7 @@ def test_the_worksheet_is_a_table_of_the_learners_own_points(sign_in, course, lo
         page.get_by_label(name, exact=True).fill(f"{value:.4f}")
     page.get_by_role("button", name="Hand in").click()
     expect(page.locator("#feedback h2")).to_contain_text("9.67")
+    expect(page.locator("[aria-invalid]")).to_have_value("99.0000")
     look(page, "worksheet")
 
 

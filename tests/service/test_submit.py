@@ -73,8 +73,8 @@ def test_from_a_handout_it_prints_checks_feedback_with_no_extra_and_nothing_slow
         slow, "submit", cwd=handout, env=os.environ | {"GDGRADE_TOKEN": enrolled(server.folder, "zoe")["zoe"]}
     )
     assert (result.returncode, result.stderr) == (1, "Handed in 2 files as attempt 1.\n")
-    checked = gdgrade("check", "--dir", handout).stdout
-    assert "Missing factor of 2" in result.stdout
+    checked = gdgrade("check", "--dir", handout).output
+    assert "Missing factor of 2" in checked
     assert checked[checked.index("  Got") : checked.index("Score:")] in result.stdout
 
 

@@ -14,8 +14,7 @@ from grader.errors import GraderFailure, UnusableInput
 from grader.extras import needs_extra
 
 _WRITERS_LOCK = 0x67646772  # Any number that no other program uses as an advisory lock in this database.
-# A server that has gone silent must give an error, and one tuned for speed must still commit durably.
-_POSTGRES = {"connect_timeout": 10, "tcp_user_timeout": 30_000, "options": "-c synchronous_commit=on"}
+_POSTGRES = {"connect_timeout": 10, "tcp_user_timeout": 30_000}  # A server that has gone silent must give an error.
 
 
 class Database:

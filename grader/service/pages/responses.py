@@ -23,8 +23,13 @@ HEADERS = {
 }
 
 
+def root_of(request: Request) -> str:
+    """The path under which the service is reached, such as /hw1. It is empty if the service has a host to itself."""
+    return str(request.scope["root_path"])
+
+
 def public_page(request: Request, template: str, status: int = HTTPStatus.OK, **context: Any) -> Response:
-    text = TEMPLATES.get_template(template).render({"root": request.app.root_path, "visit": None} | context)
+    text = TEMPLATES.get_template(template).render({"root": root_of(request), "visit": None} | context)
     return HTMLResponse(text.encode(errors="replace"), status, HEADERS)
 
 
@@ -39,4 +44,4 @@ def page(visit: Visit, template: str, status: int = HTTPStatus.OK, **context: An
 
 
 def go_to(request: Request, path: str) -> Response:
-    return RedirectResponse(request.app.root_path + path, HTTPStatus.SEE_OTHER, HEADERS)
+    return RedirectResponse(root_of(request) + path, HTTPStatus.SEE_OTHER, HEADERS)

@@ -14,7 +14,7 @@ from grader.classroom.standing import standings
 from grader.classroom.summary import summarise
 from grader.errors import UnusableInput
 from grader.service.access import SignedForm, StaffVisit, Visit
-from grader.service.pages.responses import HEADERS, go_to, page
+from grader.service.pages.responses import HEADERS, go_to, page, root_of
 from grader.service.uploads import Refusal
 
 router = APIRouter()
@@ -22,7 +22,7 @@ router = APIRouter()
 
 @router.get("/staff")
 def class_page(visit: StaffVisit) -> Response:
-    desk, root = visit.desk, visit.request.app.root_path
+    desk, root = visit.desk, root_of(visit.request)
     summary = summarise(desk.assignment, desk.gradebook)
     links = {each.student.id: root + _path_of(each.student.id) for each in summary.standings}
     return page(visit, "staff.html", summary=summary, links=links, queued=len(desk.queue), fault=desk.rules.fault)
