@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.errors import GraderFailure
+from grader.marking.own.stand_in import BrokenCall
 from grader.marking.suite import Suite, Test
 from grader.maths.method import Method
 from grader.sandbox import Outcome, Program
@@ -84,7 +85,7 @@ class _LearnerFunction:
     def __call__(self, *arguments: Any) -> Any:
         call = self.trial.call(self.answer, arguments)
         if call.is_broken:
-            raise AssertionError
+            raise BrokenCall(call.outcome.fault)
         return call.outcome.value
 
     def derived(self, *arguments: Any) -> Any:

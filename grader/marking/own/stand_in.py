@@ -19,6 +19,14 @@ from grader.suites.spec import Function
 PLAIN_DATA = "Only numbers, text, None, and lists or tuples of them pass between a suite and a student's code."
 
 
+class BrokenCall(AssertionError):
+    """The learner's function raised an exception, was stopped or changed its arguments."""
+
+    def __init__(self, fault: Fault | None) -> None:
+        super().__init__()
+        self.fault = fault
+
+
 class StandIn:
     """While it is `installed`, no import of the exercise's name can find a real file, wherever that may lie."""
 
@@ -56,11 +64,14 @@ class OwnFunction:
         self.__name__, self._signature, self._find = name, signature, find
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        function: Any = self._find(self.__name__)
+        function = self._find(self.__name__)
         try:
             return _result(function(*map(_argument, self._by_position(arguments, keywords))))
-        except AssertionError as error:
-            raise _as_raised(function.trial._last.outcome.fault) or error from None
+        except BrokenCall as broken:
+            raise _as_raised(broken.fault) or broken from None
+
+    def __deepcopy__(self, _: object) -> "OwnFunction":
+        return self
 
     def derived(self, *arguments: Any) -> Any:
         return self._find(self.__name__).derived(*arguments)
