@@ -51,6 +51,11 @@ STYLES = {
     "two functions": "def test_span_grows(twice, span):\n    assert span([twice(1)]) == (2, 2)",
     "skips": "def test_a(span):\n    assert span([1]) == (1, 1)\n@pytest.mark.skipif(True, reason='later')\n"
     "def test_b(span):\n    assert not span([1])\n@pytest.mark.xfail\ndef test_c(span):\n    assert not span([1])",
+    "enum": "import enum\nclass End(enum.Enum):\n    LOW = 0\n@pytest.mark.parametrize('end', End)\n"
+    "def test_a(span, end):\n    assert end is End.LOW and span([1, 2])[end.value] == 1",
+    "function as case": IMPORTED + "@pytest.mark.parametrize('f', [span])\ndef test_a(f):\n    assert f([1]) == (1, 1)",
+    "class fixture": "class TestIt:\n    @pytest.fixture(autouse=True)\n    def call(self, span):\n"
+    "        self.got = span([1])\n    def test_a(self):\n        assert self.got == (1, 1)",
     "seed": "def test_a(span, seed):\n    v = np.random.default_rng(seed).random(4)\n    assert span(v)[0] == v.min()",
 }
 
@@ -58,6 +63,32 @@ STYLES = {
 @pytest.mark.parametrize("tests", STYLES.values(), ids=STYLES)
 def test_each_style_passes_the_right_answer_and_costs_a_wrong_one_its_own_share(marker, tests):
     assert [mark(marker, tests, answer).score for answer in (RIGHT, WRONG, RIGHT)] == [10, 5, 10]
+
+
+REMEMBERING = {
+    "list": "SEEN = []\ndef test_a(span):\n    SEEN.append(1)\n    assert span([len(SEEN)]) == (1, 1)",
+    "counter": "n = 0\ndef test_a(span):\n    global n\n    n += 1\n    assert span([n]) == (1, 1)",
+    "generator": "rng = np.random.default_rng(0)\ndef test_a(span):\n"
+    "    assert span([rng.random()])[0] == np.random.default_rng(0).random()",
+    "cache": IMPORTED + "from functools import cache\n@cache\ndef got():\n    return span([1])\n"
+    "def test_a():\n    assert got() == (1, 1)",
+    "case": "@pytest.mark.parametrize('v', [[2, 1]])\ndef test_a(span, v):\n    assert span([v.pop()]) == (1, 1)",
+    "class": "class TestIt:\n    left = [2, 1]\n    def test_a(self, span):\n"
+    "        assert span([self.left.pop()]) == (1, 1)",
+    "self": "class TestIt:\n    def test_a(self, span):\n        self.got = getattr(self, 'got', 0) or span([1])\n"
+    "        assert self.got == (1, 1)",
+}
+
+
+@pytest.mark.parametrize("tests", REMEMBERING.values(), ids=REMEMBERING)
+def test_nothing_that_a_suite_keeps_reaches_the_next_student(marker, tests):
+    assert [mark(marker, tests, answer).score for answer in (RIGHT, WRONG, RIGHT)] == [10, 5, 10]
+
+
+def test_data_drawn_as_a_suite_loads_is_the_same_at_every_load(marker):
+    tests = "import random\nV = [random.random(), np.random.rand()]\ndef test_a(span):\n    assert span(V)[0] < 1"
+    first, second = (mark(marker, f"{tests}  # Load {number}.", WRONG).exercises[0].checks[0] for number in (1, 2))
+    assert first.details["Call"] == second.details["Call"]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +103,7 @@ def test_each_style_passes_the_right_answer_and_costs_a_wrong_one_its_own_share(
         ("import unittest\nclass TestIt(unittest.TestCase): ...", "plain class"),
         ("DATA = __file__", "Put its data in the suite"),
         ("def test_a(:", "line 4"),
+        ("CASES = (n for n in [1])", "copy of CASES, but a generator"),
         ("pytest.importorskip('not_installed')", "not_installed"),
     ],
 )

@@ -3,7 +3,7 @@
 import ast
 import re
 import traceback
-from collections.abc import Collection
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +12,10 @@ import pytest
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from grader.errors import GraderFailure
-from grader.marking.own.stand_in import PLAIN_DATA
+from grader.marking.own.fresh_start import add_fresh_start
+from grader.marking.own.stand_in import PLAIN_DATA, repeatable
+from grader.marking.own.subjects import names_in
+from grader.marking.own.subjects import subject_of as subject_of
 from grader.suites.spec import Mismatch
 
 _NOT_PASSED = re.compile(r"\b(dict|set|Callable|ndarray|NDArray|Tensor|DataFrame)\b", re.IGNORECASE)
@@ -28,9 +31,8 @@ def stub_functions(stub: str) -> list[ast.FunctionDef]:
         if arguments.vararg or arguments.kwarg or arguments.kwonlyargs:
             raise ValueError(f"{function.name} in the stub has * among its parameters, but is called by position.")
         taken = " ".join(ast.unparse(each.annotation) for each in arguments.args if each.annotation)
-        if odd := _NOT_PASSED.search(taken) or (
-            function.returns and _NOT_RETURNED.search(ast.unparse(function.returns))
-        ):
+        returned = ast.unparse(function.returns) if function.returns else ""
+        if odd := _NOT_PASSED.search(taken) or _NOT_RETURNED.search(returned):
             raise ValueError(f"{function.name} in the stub takes or returns a {odd[0]}. {PLAIN_DATA}")
     return found
 
@@ -38,11 +40,16 @@ def stub_functions(stub: str) -> list[ast.FunctionDef]:
 def collector(session: pytest.Session, path: Path, source: str, module: ModuleType) -> pytest.Module:
     """From the text and never the file, so that what runs is what was fingerprinted, on any machine."""
     tree = ast.parse(source, path.name)
-    if "__file__" in _names(tree):
+    names = names_in(tree)
+    if "__file__" in names:
         raise ValueError("it uses __file__, but a suite travels to workers alone. Put its data in the suite itself.")
-    if "TestCase" in _names(tree):
+    if "TestCase" in names:
         raise ValueError("it has a unittest.TestCase. Use a plain class or functions, with assert.")
+    if "numpy" in source:
+        import_module("numpy")  # In time to be seeded, so that every worker draws the same data as the suite loads.
+    repeatable(0)
     exec(compile(tree, str(path), "exec", dont_inherit=True, optimize=0), vars(module))
+    add_fresh_start(module)
     # Fixtures belong to a node id, which therefore no two suites may share.
     node: pytest.Module = pytest.Module.from_parent(session, path=path, nodeid=f"own{next(_numbers)}.py")
     node.obj = module
@@ -58,36 +65,6 @@ def is_wanted(item: pytest.Function) -> bool:
             "conftest.py, plugins, tmp_path and capsys are not available."
         )
     return True
-
-
-def subject_of(item: pytest.Function, source: str, functions: Collection[str]) -> str:
-    """The function whose marks a test decides: of those that it uses, the one in its name, or else the first."""
-    tree = ast.parse(source)
-    nodes = list(ast.walk(tree))
-    meanings: dict[str, list[str]] = {}
-    for node in nodes:
-        if isinstance(node, ast.alias) and node.asname:
-            meanings[node.asname] = [node.name]
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            meanings[node.name] = _names(node)
-    for node in tree.body:
-        if isinstance(node, ast.Assign):
-            meanings |= dict.fromkeys(_names(node.targets[0]), _names(node.value))
-
-    def reached(names: list[str]) -> list[str]:
-        for name in names:
-            names += [each for each in meanings.get(name, []) if each not in names and name not in functions]
-        return [name for name in names if name in functions]
-
-    line = item.function.__code__.co_firstlineno
-    named = [each for each in nodes if isinstance(each, ast.FunctionDef) and each.name == item.originalname]
-    own = [name for each in [each for each in named if each.lineno >= line][:1] for name in _names(each)]
-    given = [getattr(each, "__name__", "") for each in item.callspec.params.values()] if "[" in item.name else []
-    used = reached([*given, *item.fixturenames, *own]) or reached([item.cls.__name__] if item.cls else [])
-    if not used:
-        raise ValueError(f"{item.originalname} uses none of the stub's functions: {', '.join(functions)}.")
-    in_name = [name for name in used if f"_{name}_" in f"_{item.originalname}_"]
-    return min(in_name, key=lambda name: (item.originalname.index(name), -len(name))) if in_name else used[0]
 
 
 def case_of(item: pytest.Function) -> str:
@@ -110,10 +87,3 @@ def fit_to_show(error: BaseException | None, item: pytest.Function) -> BaseExcep
 def cause_of(error: BaseException, path: Path) -> str:
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == str(path)]
     return f"on line {lines[-1]}, {type(error).__name__}: {error}" if lines else str(error)
-
-
-def _names(node: ast.AST) -> list[str]:
-    """Every name and attribute in it, as they are read from the top."""
-    found = [each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute)]
-    found.sort(key=lambda each: (each.lineno, each.col_offset))
-    return [each.id if isinstance(each, ast.Name) else each.attr for each in found]
