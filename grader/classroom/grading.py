@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from grader.classroom import worker
 from grader.classroom.assignment import Assignment
+from grader.classroom.authoring.proof import require_passing_solutions
 from grader.classroom.gradebook import Attempt, Gradebook, Outcome
 from grader.classroom.pool import as_finished
 from grader.errors import GdgradeError
@@ -46,6 +47,7 @@ class Grading:
         private: Sequence[Path] = (),
         reveal: bool = False,
     ) -> None:
+        require_passing_solutions(assignment)
         self.assignment, self.gradebook, self.executor = assignment, gradebook, executor
         self.setup = worker.Setup(
             assignment.exercises,

@@ -14,6 +14,7 @@ from grader.cli.check import FORMATS
 from grader.submission import read_folder
 
 OWN = ["ridge", "ridge_formulas", "parabola", "parabola_formulas", "growth", "growth_formulas", "mine"]
+STRICTER = "\ndef test_stricter():\n    assert mean_absolute_error([1], [3]) == 4\n"
 
 
 @pytest.fixture
@@ -71,10 +72,24 @@ def test_grading_uses_the_private_suite_and_an_edit_to_it_is_regraded(gdgrade, c
     assert row() == ["10"] * 7
     basis = Assignment.load(copy / "hw").basis
     with (copy / "hw/exercises/mine/test_mine.py").open("a") as suite:
-        suite.write("\ndef test_stricter():\n    assert mean_absolute_error([1], [3]) == 4\n")
+        suite.write(STRICTER)
+    (copy / "hw/exercises/mine/solutions/mine.py").unlink()
     assert Assignment.load(copy / "hw").basis != basis
     assert "1 changed" in gdgrade("regrade", copy / "hw", *options).output
     assert row() == ["10"] * 6 + ["0"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["grade hw handouts --out out", "regrade hw --out out", "package gradescope hw --out out", "serve hw --port 0"],
+)
+def test_nobody_is_graded_by_a_suite_that_its_own_solution_fails(gdgrade, copy, monkeypatch, command):
+    monkeypatch.chdir(copy)
+    with (copy / "hw/exercises/mine/test_mine.py").open("a") as suite:
+        suite.write(STRICTER)
+    result = gdgrade(*command.split())
+    assert (result.exit_code, "the solution fails 'stricter'" in result.output) == (2, True), result.output
+    assert not (copy / "out").exists()
 
 
 def test_workers_and_gradescope_need_none_of_the_assignments_files(gdgrade, copy, solved, marker):

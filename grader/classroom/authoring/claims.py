@@ -9,4 +9,4 @@ class Claim:
     subject: str
     topic: str
     summary: str  # What was proved, or tried.
-    faults: Sequence[str] = ()  # None when it holds.
+    faults: Sequence[str] = ()  # Empty when it holds.

@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.classroom.assignment import Assignment, available_exercises
-from grader.classroom.authoring.folder import SOLUTIONS, suite_file
+from grader.classroom.authoring.folder import suite_file
+from grader.classroom.authoring.proof import solution_file
 from grader.classroom.platforms.wheel import build_wheel
 from grader.course import COURSE, Exercise, OwnSuite
 from grader.errors import GdgradeError
@@ -62,7 +63,8 @@ class LeakSearch:
         elif data.startswith(b"PK\x03\x04"):
             yield from self._in_archive(data, depth + 1)
         elif data.startswith(b"SQLite format 3"):
-            yield from ["a gradebook"] * (b"alembic_version" in data)
+            if b"alembic_version" in data:
+                yield "a gradebook"
         elif self._secret in (text := decode(data)):
             yield "the secret"
         elif _KEY.search(text):
@@ -123,10 +125,9 @@ def _lines(text: str) -> set[str]:
 
 def _private_lines(exercise: Exercise) -> Iterator[tuple[str, set[str]]]:
     """What only the instructor's files have, and not the stub."""
-    folder = exercise.stub.parent
-    files = {"solution": folder / SOLUTIONS / exercise.file}
+    files = {"solution": solution_file(exercise)}
     if isinstance(exercise.suite, OwnSuite):
-        files["suite"] = suite_file(folder)
+        files["suite"] = suite_file(exercise.stub.parent)
     given = _lines(decode(exercise.stub.read_bytes())) if exercise.stub.is_file() else set()
     for what, path in files.items():
         if path.is_file():

@@ -21,12 +21,10 @@ from grader.classroom.authoring.folder import (
     check_name,
     read_exercises,
 )
+from grader.classroom.authoring.proof import faults_of_solution
 from grader.classroom.files import write_whole
 from grader.course import Exercise, Recipe
 from grader.errors import UnusableInput
-from grader.marking.marker import Marker
-from grader.sandbox import Sandbox
-from grader.submission import read_folder
 from grader.suites.own.design import design_of
 from grader.text import decode
 
@@ -71,7 +69,9 @@ def add_exercise(assignment: Assignment, name: str, recipe: Recipe | None, title
             (draft / file).write_text(text, encoding="utf-8", errors="replace", newline="\n")
         exercises = read_exercises(draft)
         settings = _listing(assignment.folder / SETTINGS, exercises)
-        _try_solutions(exercises, draft / SOLUTIONS, assignment.secret)
+        for exercise in exercises:
+            if faults := faults_of_solution(exercise, assignment):
+                raise UnusableInput(f"This model is beyond what can be marked, so try a simpler one: {faults[0]}")
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         shutil.copytree(draft, folder)
     write_whole(assignment.folder / SETTINGS, settings.encode())
@@ -144,15 +144,3 @@ def _listing(path: Path, exercises: Sequence[Exercise]) -> str:
     if not {each.id for each in exercises} <= tomllib.loads(listed)["exercises"].keys():
         raise UnusableInput(f"{path} needs an [exercises] heading, with a line such as exercise1 = 10 for each.")
     return listed.replace("\n", line_end)
-
-
-def _try_solutions(exercises: Sequence[Exercise], solutions: Path, secret: str) -> None:
-    with Sandbox() as sandbox:
-        report = Marker(sandbox, secret, reveal=True).mark(read_folder(solutions), exercises)
-    for result in report.exercises:
-        for check in result.checks:
-            if check.is_wrong:
-                raise UnusableInput(
-                    f"This model is beyond what can be marked: even the derived answer to {result.id} fails "
-                    f"'{check.name}'. Try a simpler one.\n{check.message}"
-                )

@@ -1,8 +1,8 @@
-"""Tries a suite on simulated learners: the derivation with or without a mistake, or a solution with spoilt results."""
+"""Tries a suite on simulated learners: the derivation, with or without a known mistake."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 from grader.classroom.authoring.claims import Claim
@@ -11,11 +11,9 @@ from grader.marking.diagnosis import diagnose, probes_of
 from grader.marking.suite import PUBLIC_SEED, Suite
 from grader.maths.method import Change, Method
 from grader.maths.mistakes import CATALOGUE, Mistake
-from grader.maths.mistakes.entry import each_number
-from grader.maths.recognition import Explanation, agree
+from grader.maths.recognition import Explanation
 from grader.sandbox import Fault, Outcome, Program
 from grader.suites.spec import Answer
-from grader.text import counted
 
 Respond = Callable[[str, Sequence[Any]], Outcome]
 
@@ -112,57 +110,3 @@ def _worked(answer: Answer, arguments: Sequence[Any], changes: Sequence[Change])
         return Outcome(json.loads(json.dumps(result, default=float)))  # As plain as a learner's result arrives.
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         return Outcome(fault=Fault("exception", type(error).__name__, str(error)))
-
-
-def spoilt_results_fail(subject: str, suite: Suite, solution: Program, secret: str) -> Claim:
-    """A hand-written suite knows no named mistakes, but it must at least notice these."""
-    faults, tried = [], 0
-    for name, answer in suite.answers.items():
-        for description, spoil in _ways_to_spoil().items():
-            spoilt = _Spoilt(solution, name, spoil)
-            trial = Trial(suite, cast(Program, spoilt))
-            caught = any(trial.first_failure(suite.tests[name], seed) for seed in (PUBLIC_SEED, secret))
-            applies = spoilt.differed or (description == _BY_ROTE and bool(answer.parameters))
-            tried += applies
-            if applies and not caught:
-                faults.append(f"{name} passes even if {description}. Add a test that would notice.")
-    return Claim(subject, "mistakes", f"{tried - len(faults)} of {counted(tried, 'spoilt solution')} caught", faults)
-
-
-@dataclass
-class _Spoilt:
-    solution: Program
-    name: str
-    spoil: Callable[[Any], Any]
-    differed: bool = False
-
-    def call(self, name: str, arguments: Sequence[Any], trace: bool = False) -> Outcome:
-        outcome = self.solution.call(name, arguments)
-        if name != self.name or outcome.fault:
-            return outcome
-        value = self.spoil(outcome.value)
-        self.differed |= not agree(value, outcome.value)
-        return replace(outcome, value=value)
-
-
-_BY_ROTE = "it always returns the same"
-
-
-def _ways_to_spoil() -> dict[str, Callable[[Any], Any]]:
-    first: dict[None, Any] = {}
-    return {
-        _BY_ROTE: lambda value: first.setdefault(None, value),
-        "its numbers are doubled": each_number(lambda number: number and number * 2),
-        "its numbers have the wrong sign": each_number(lambda number: number and -number),
-        "the first value in its result is wrong": lambda value: _off_at(0, value),
-        "the last value in its result is wrong": lambda value: _off_at(-1, value),
-    }
-
-
-def _off_at(end: int, value: Any) -> Any:
-    if isinstance(value, list) and value:
-        value = list(value)
-        value[end] = _off_at(end, value[end])
-    elif isinstance(value, int | float):
-        return value + 1 + abs(value)
-    return value + "?" if isinstance(value, str) else value

@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 from grader.classroom.assignment import Assignment
 from grader.classroom.authoring import answers
 from grader.classroom.authoring.claims import Claim
-from grader.classroom.authoring.folder import SOLUTIONS
 from grader.classroom.authoring.leaks import LeakSearch
-from grader.classroom.authoring.simulation import Simulation, spoilt_results_fail
+from grader.classroom.authoring.proof import faults_in, solution_file
+from grader.classroom.authoring.simulation import Simulation
+from grader.classroom.authoring.spoiling import spoilt_results_fail
 from grader.classroom.handouts import Handouts
 from grader.course import Exercise, OwnSuite
 from grader.errors import GdgradeError, UnusableInput
@@ -68,11 +69,11 @@ class _Verifier:
             yield from (simulation.derivation_passes(), simulation.mistakes_are_named())
             return
         solution = _solution(exercise)
-        faults = _unless_passed("the solution", self._mark(exercise, solution))
+        faults = faults_in(self._mark(exercise, solution), "the solution")
         public = with_public_suite(replace(exercise, suite=None))
         if exercise.recipe and not faults:
             whose = "in a student's own check, which follows exercise.toml, the solution"
-            faults = _unless_passed(whose, self._mark(public, solution))
+            faults = faults_in(self._mark(public, solution), whose)
         yield Claim(exercise.id, "solution", _passes(faults), faults)
         if faults:
             return
@@ -85,10 +86,8 @@ class _Verifier:
 
     def formulas(self, exercise: Exercise) -> Iterator[Claim]:
         definition, cost = (design_of(exercise.recipe).definition, "cost") if exercise.recipe else (LINE, "mse")
-        derived = _handed_in(exercise, answers.formula_sheet(definition, cost))
-        faults = _unless_passed(
-            "the solution", self._mark(exercise, _solution(exercise) if exercise.recipe else derived)
-        )
+        right = _solution(exercise) if exercise.recipe else _handed_in(exercise, answers.formula_sheet(LINE, cost))
+        faults = faults_in(self._mark(exercise, right), "the solution")
         summary = _passes(faults) if exercise.recipe or faults else "the derivation's formulas pass"
         yield Claim(exercise.id, "solution", summary, faults)
         sheets = {id: answers.formula_sheet(definition, cost, total) for id, total in _IN_FORMULAS.items()}
@@ -100,9 +99,7 @@ class _Verifier:
             return self._mark(exercise, _handed_in(exercise, sheet), points)
 
         everyone = self._issued or {"a sample student": self._sample}
-        faults = [
-            fault for who, each in everyone.items() for fault in _unless_passed(f"the key of {who}", marked(each))
-        ]
+        faults = [fault for who, points in everyone.items() for fault in faults_in(marked(points), f"the key of {who}")]
         whose = counted(len(self._issued), "student") if self._issued else "a sample student"
         yield Claim(exercise.id, "solution", f"the derivation's values pass, for {whose}", faults)
         some = list(everyone.values())[:_WORKSHEETS_TRIED]
@@ -144,7 +141,7 @@ def _suite_of(exercise: Exercise) -> Suite:
 
 
 def _solution(exercise: Exercise) -> Submission:
-    path = exercise.stub.parent / SOLUTIONS / exercise.file
+    path = solution_file(exercise)
     if not path.is_file():
         raise UnusableInput(f"{path} is missing. Put a right answer there, to prove that one can pass.")
     return read_folder(path.parent)
@@ -156,11 +153,6 @@ def _handed_in(exercise: Exercise, text: str) -> Submission:
 
 def _passes(faults: list[str]) -> str:
     return "does not pass" if faults else "passes"
-
-
-def _unless_passed(whose: str, result: ExerciseReport) -> list[str]:
-    unpassed = (check for check in result.checks if check.status not in ("passed", "skipped"))
-    return [f"{whose} fails '{check.name}'.\n{check.message}" for check in unpassed]
 
 
 def _named(exercise: Exercise, results: list[tuple[str, ExerciseReport]]) -> Claim:

@@ -7,6 +7,7 @@ from importlib.metadata import requires
 from pathlib import Path
 
 from grader.classroom.assignment import KEYS, Assignment
+from grader.classroom.authoring.proof import require_passing_solutions
 from grader.classroom.files import write_whole
 from grader.classroom.platforms.bundle import BUNDLE, SECRET, Bundle, is_built_in, packed
 from grader.classroom.platforms.wheel import WHEEL_NAME, build_wheel, zipped
@@ -26,6 +27,7 @@ def package_gradescope(assignment: Assignment, out: Path) -> Path:
     path = out if out.suffix.lower() == ".zip" else out / "autograder.zip"
     if path.exists() and not (zipfile.is_zipfile(path) and (zipfile.Path(path) / BUNDLE).exists()):
         raise UnusableInput(f"{path} exists and is not an autograder made by gdgrade. Choose another --out.")
+    require_passing_solutions(assignment)
     files = {
         **_common_files(_private_bundle(assignment)),
         **{name: template(name).encode() for name in ("setup.sh", "run_autograder")},
