@@ -11,18 +11,33 @@ _HIDDEN_CHECKS = {
 }
 
 
-def render(report: Report) -> str:
+def render(report: Report, unfinished: str | None = None) -> str:
+    """`unfinished` says what could not be marked, so that the score is no grade yet."""
     lines = [f"Score: {score_of(report)}", _HIDDEN_CHECKS.get(report.hidden_checks), *(n.message for n in report.notes)]
     tests = [_test(exercise) for exercise in report.exercises]
-    extra = {"graded": True, "student": report.student, "max_score": report.max_score}
+    if unfinished:
+        lines[0] = f"NOT FULLY GRADED: {unfinished}"
+        tests.append(_withholding_the_total(unfinished))
+    extra = {"graded": not unfinished, "student": report.student, "max_score": report.max_score}
     return _results(report.score, "\n".join(filter(None, lines)), tests, extra)
 
 
 def render_ungraded(reason: str) -> str:
     """Gradescope has no result without a score, so this one says that its zero is no grade."""
-    message = f"NOT GRADED: {reason}\nThis zero is not your grade, and not your fault. Please tell your instructor."
-    test = {"name": "NOT GRADED", "status": "failed", "score": 0, "max_score": 0, "output": message}
-    return _results(0, message, [test], {"graded": False})
+    message = f"NOT GRADED: {reason}\nA zero here is not your grade, and not your fault. Please tell your instructor."
+    return _results(0, message, [_withholding_the_total(reason)], {"graded": False})
+
+
+def _withholding_the_total(reason: str) -> dict[str, Any]:
+    """While any test is hidden, a student sees no total. Staff see this one, failed."""
+    return {
+        "name": "NOT GRADED",
+        "status": "failed",
+        "score": 0,
+        "max_score": 0,
+        "output": reason,
+        "visibility": "hidden",
+    }
 
 
 def _results(score: float, output: str, tests: list[dict[str, Any]], extra: dict[str, Any]) -> str:

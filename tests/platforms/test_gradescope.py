@@ -61,7 +61,11 @@ def container(gdgrade, classwork, image):
 
 
 def scores(results):
-    return [test["score"] for test in results["tests"]]
+    return [test["score"] for test in results["tests"] if "visibility" not in test]
+
+
+def shows_a_total(results):
+    return all(test.get("visibility") != "hidden" for test in results["tests"])
 
 
 def test_a_right_submission_gets_full_marks(classwork, container):
@@ -87,7 +91,7 @@ def test_an_empty_one_says_so(container):
     results = container.run(ANN)
     assert scores(results) == [0] * 5
     assert "empty" in results["output"]
-    assert results["extra_data"]["graded"]
+    assert results["extra_data"]["graded"] and shows_a_total(results)
 
 
 def test_an_unknown_student_is_marked_on_all_but_the_worksheet(classwork, container):
@@ -95,6 +99,7 @@ def test_an_unknown_student_is_marked_on_all_but_the_worksheet(classwork, contai
     results = container.run({"email": "new@example.edu", "id": "007", "name": "Ann Lee"})
     assert scores(results) == [10, 10, 10, 10, 0]
     assert "not on this autograder's roster" in results["output"]
+    assert not results["extra_data"]["graded"] and not shows_a_total(results)
 
 
 def test_another_student_s_sheet_counts_only_within_a_group(classwork, container):
@@ -168,3 +173,4 @@ def test_the_grader_s_own_failure_leaves_a_result_that_says_so(classwork, contai
     results = container.run(ANN)
     assert results["output"].startswith("NOT GRADED")
     assert results["extra_data"] == {"graded": False}
+    assert not shows_a_total(results)

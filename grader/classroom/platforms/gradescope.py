@@ -43,9 +43,8 @@ def main(root: Path) -> None:
         marker = Marker(sandbox, (source / SECRET).read_text(encoding="utf-8"))
         report = marker.mark(submission, bundle.exercises, student, bundle.points.get(student or ""), bool(key_of))
     report.notes += notes
-    if student not in bundle.points:
-        _explain_unmarked_sheet(bundle, report)
-    write_whole(root / "results" / "results.json", render(report).encode())
+    unfinished = None if student in bundle.points else _explain_unmarked_sheet(bundle, report)
+    write_whole(root / "results" / "results.json", render(report, unfinished).encode())
     # Only staff see what is printed.
     print(f"Student: {student or 'not on the roster'}")
     for exercise in report.exercises:
@@ -72,13 +71,14 @@ def _author(bundle: Bundle, submission: Submission, members: list[str]) -> tuple
     return (key_of, None) if key_of in members else (members[0], key_of)
 
 
-def _explain_unmarked_sheet(bundle: Bundle, report: Report) -> None:
+def _explain_unmarked_sheet(bundle: Bundle, report: Report) -> str | None:
     """A learner's own advice, to run `gdgrade start`, would not help here."""
     for exercise, result in zip(bundle.exercises, report.exercises, strict=True):
         if exercise.kind == "worksheet":
-            note = Note(_UNKNOWN.format(sheet=exercise.id))
-            result.checks, result.notes = [], [note]
-            report.notes.append(note)
+            reason = _UNKNOWN.format(sheet=exercise.id)
+            result.checks, result.notes = [], [Note(reason)]
+            return reason
+    return None
 
 
 if __name__ == "__main__":
