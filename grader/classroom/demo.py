@@ -3,12 +3,13 @@
 Its answers are put together from the derivation when it runs, so that the package holds none to copy.
 """
 
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import sympy
 
-from grader.classroom.assignment import Assignment
+from grader.classroom.assignment import GRADEBOOK, Assignment
 from grader.classroom.authoring import answers
 from grader.classroom.lms.table import write_csv
 from grader.classroom.standing import standings
@@ -93,6 +94,13 @@ def shown_report(assignment: Assignment) -> Report:
         [standing] = standings(assignment, gradebook, SHOWN.id)
         [report] = gradebook.reports([attempt.id for attempt in gradebook.attempts(SHOWN.id)]).values()
     return standing.feedback(report)
+
+
+def remove_answers(assignment: Assignment, submissions: Path) -> None:
+    """Learners run the demo too. The gradebook has a copy of every file."""
+    shutil.rmtree(submissions)
+    for path in assignment.folder.glob(f"{GRADEBOOK}*"):
+        path.unlink()
 
 
 def _work(learner: Learner, points: Points) -> dict[str, str]:

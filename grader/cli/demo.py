@@ -1,6 +1,5 @@
 """`gdgrade demo`."""
 
-import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -48,11 +47,12 @@ def demo(context: click.Context, out: Path | None) -> None:
 
     _heading(f"3. The feedback for one of them, {sample.SHOWN.name}")
     click.echo(render(sample.shown_report(assignment)), nl=False)
+    sample.remove_answers(assignment, submissions)
 
     _heading("4. Open the pages in a browser")
     page = results / "reports" / f"{sample.SHOWN.id}.html"
     click.echo(f"The class:   {(results / 'index.html').resolve().as_uri()}\nOne student: {page.resolve().as_uri()}")
-    click.echo(f"Everything is in {shlex.quote(os.fspath(root))}, which you may delete.")
+    click.echo(f"You may delete {shlex.quote(str(root))}. The sample answers solve the exercises, so they are gone.")
     click.echo("\nTo take the course: gdgrade init my-course\nTo set homework:    gdgrade new hw1")
 
 

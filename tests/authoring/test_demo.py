@@ -25,6 +25,9 @@ def test_the_demo_grades_its_class_even_without_confinement(gdgrade, tmp_path, m
     assert named("s04") == [{"sum-not-mean"}] * 4
     assert named("s05")[0] == {"only-last-point"}
 
+    kept = [path for path in results.parent.rglob("*") if path.is_file() and path.suffix != ".whl"]
+    assert not [path for path in kept if b"dw +=" in path.read_bytes() or b"dw = mean(" in path.read_bytes()]
+
 
 def test_the_demo_overwrites_nothing(gdgrade, tmp_path):
     (tmp_path / "roster.csv").write_text("mine")

@@ -4,11 +4,13 @@ import io
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 
 import pytest
 import yaml
 
 from grader import __version__
+from grader.classroom.platforms import wheel
 from tests.platforms.classwork import (
     ASCENT,
     ASCENT_LINE,
@@ -105,13 +107,24 @@ def test_the_workflow_is_clean_under_actionlint(gdgrade, tmp_path, source):
 
 
 def test_the_wheel_holds_the_stubs_and_no_answer(classwork):
-    with zipfile.ZipFile(io.BytesIO((classwork.handouts / "s2" / WHEEL).read_bytes())) as wheel:
-        files = {name: wheel.read(name) for name in wheel.namelist()}
+    with zipfile.ZipFile(io.BytesIO((classwork.handouts / "s2" / WHEEL).read_bytes())) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
     assert {name.split("/")[0] for name in files} == {"grader", f"gdgrade-{__version__}.dist-info"}
     assert b"NotImplementedError" in files["grader/exercises/exercise2.py"]
     assert not [name for name in files if "solutions" in name or name.endswith(".pyc")]
     assert not {path.read_bytes() for path in SOLUTIONS.glob("exercise*")} & set(files.values())
     assert not any(classwork.secret.encode() in data for data in files.values())
+
+
+def test_the_wheel_leaves_out_what_else_lies_beside_the_stubs(tmp_path, monkeypatch):
+    materials = shutil.copytree(wheel.MATERIALS, tmp_path / "exercises")
+    shutil.copy(SOLUTIONS / "exercise2.py", materials / "exercise2.py.1.bak")
+    monkeypatch.setattr(wheel, "MATERIALS", materials)
+    monkeypatch.setattr(wheel, "COURSE", [replace(each, stub=materials / each.file) for each in wheel.COURSE])
+    with zipfile.ZipFile(io.BytesIO(wheel.build_wheel())) as archive:
+        names = archive.namelist()
+    assert "grader/exercises/exercise2.py" in names
+    assert not [name for name in names if name.endswith(".bak")]
 
 
 @pytest.mark.parametrize(

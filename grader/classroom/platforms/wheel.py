@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import grader
-from grader.course import MATERIALS
+from grader.course import COURSE, MATERIALS
 
 WHEEL_NAME = f"gdgrade-{grader.__version__}-py3-none-any.whl"
 
@@ -18,21 +18,13 @@ _TAGS = b"Wheel-Version: 1.0\nGenerator: gdgrade\nRoot-Is-Purelib: true\nTag: py
 
 
 def build_wheel() -> bytes:
-    files = dict(files_under(Path(grader.__file__).parent, "grader")) | dict(files_under(MATERIALS, "grader/exercises"))
+    files = {name: path.read_bytes() for name, path in _contents()}
     for name in ("METADATA", "entry_points.txt"):
         files[f"{_INFO}/{name}"] = (distribution("gdgrade").read_text(name) or "").encode()
     files[f"{_INFO}/WHEEL"] = _TAGS
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in sorted(files.items())]
     files[f"{_INFO}/RECORD"] = "".join([*record, f"{_INFO}/RECORD,,\n"]).encode()
     return zipped(files)
-
-
-def files_under(folder: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
-    """Each file's name below `prefix`, and its contents. Caches and hidden files stay behind."""
-    for path in folder.rglob("*"):
-        inside = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in inside.parts):
-            yield f"{prefix}/{inside.as_posix()}", path.read_bytes()
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -45,6 +37,17 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
             entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def _contents() -> Iterator[tuple[str, Path]]:
+    package = Path(grader.__file__).parent
+    for path in package.rglob("*"):
+        name = path.relative_to(package.parent).as_posix()
+        if path.is_file() and "/." not in name and "__pycache__" not in name and not path.is_relative_to(MATERIALS):
+            yield name, path
+    # By name, since in a checkout somebody's answers may lie beside the stubs, as the backups that `reset` makes do.
+    for path in (*(exercise.stub for exercise in COURSE), *MATERIALS.glob("lessons/*.md")):
+        yield f"grader/exercises/{path.relative_to(MATERIALS).as_posix()}", path
 
 
 def _digest(data: bytes) -> str:
