@@ -53,6 +53,8 @@ STYLES = {
     "def test_b(span):\n    assert not span([1])\n@pytest.mark.xfail\ndef test_c(span):\n    assert not span([1])",
     "enum": "import enum\nclass End(enum.Enum):\n    LOW = 0\n@pytest.mark.parametrize('end', End)\n"
     "def test_a(span, end):\n    assert end is End.LOW and span([1, 2])[end.value] == 1",
+    "sentinel": "ANY = object()\n@pytest.mark.parametrize('v', [ANY])\ndef test_a(span, v):\n"
+    "    assert v is ANY and span([1]) == (1, 1)",
     "function as case": IMPORTED + "@pytest.mark.parametrize('f', [span])\ndef test_a(f):\n    assert f([1]) == (1, 1)",
     "class fixture": "class TestIt:\n    @pytest.fixture(autouse=True)\n    def call(self, span):\n"
     "        self.got = span([1])\n    def test_a(self):\n        assert self.got == (1, 1)",
