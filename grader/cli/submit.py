@@ -1,5 +1,7 @@
 """`submit`."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -55,6 +57,7 @@ def submit(
       gdgrade submit --server https://grader.example.edu --format github
       gdgrade submit --out hw1.zip
     """
+    atexit.register(gc.freeze)  # Python's last collection of garbage would take a tenth of this command's time.
     workspace = find_workspace(folder)
     files = _answers(workspace)
     server = server or workspace.server
@@ -73,6 +76,8 @@ def submit(
         _say(f"Handed in {counted(len(files), 'file')} as attempt {receipt.attempt}.")
     else:
         _say(f"This work is already in, as attempt {receipt.attempt}.")
+    for name in receipt.kept:
+        _say(f"{printable(name)} is still blank here, so the answer that you handed in earlier is kept.")
     if wait:
         render = import_module(f"grader.render.{form}").render  # Loaded while the server marks.
         report = client.report(receipt, wait)

@@ -33,6 +33,7 @@ class Stored(BaseModel):
     id: int
     attempt: int = Field(description="1 for the student's first.")
     new: bool = Field(description="False if this work was already in, so that no attempt was used.")
+    kept: list[str] = Field(description="Files of a whole upload that were untouched stubs, so earlier answers stand.")
 
 
 class Progress(BaseModel):
@@ -82,7 +83,7 @@ async def submit(
     submission = submission_of([*texts, *upload.files_base64.items()])
     arrival = Arrival(holder.name, submission, whole=upload.whole, key=idempotency_key)
     receipt = await run_in_threadpool(desk.hand_in, arrival, now)
-    return Stored(id=receipt.attempt.id, attempt=receipt.attempt.number, new=receipt.is_new)
+    return Stored(id=receipt.attempt.id, attempt=receipt.attempt.number, new=receipt.is_new, kept=receipt.kept)
 
 
 @router.get("/api/submissions/{id}", responses=_errors(401, 404, 422, 503))

@@ -30,6 +30,7 @@ class Receipt:
     id: int
     attempt: int
     is_new: bool
+    kept: list[str]
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -68,7 +69,7 @@ class Client:
         body = json.dumps({"files": texts, "files_base64": others, "whole": True}, ensure_ascii=False).encode()
         headers = {"Content-Type": "application/json", "Idempotency-Key": os.urandom(16).hex()}
         answer = self._ask("/api/submissions", body, headers)
-        return Receipt(answer["id"], answer["attempt"], answer["new"])
+        return Receipt(answer["id"], answer["attempt"], answer["new"], answer["kept"])
 
     def report(self, receipt: Receipt, seconds: float) -> Report:
         give_up = time.monotonic() + seconds

@@ -12,11 +12,12 @@ from grader.classroom.gradebook import Arrival, Attempt, Gradebook, NoAttemptsLe
 from grader.classroom.handouts import with_imports
 from grader.classroom.standing import standings
 from grader.errors import UnusableInput
+from grader.render.sheets import stub_bytes
 from grader.report import Note, Report
 from grader.service.queue import MarkingQueue
 from grader.service.rules import LiveRules, Rules
 from grader.service.tokens import Holder, Tokens
-from grader.service.uploads import Refusal, hold_to_rates
+from grader.service.uploads import Refusal, hold_to_rates, submission_of
 from grader.submission import Submission
 from grader.text import counted
 
@@ -29,6 +30,7 @@ _log = logging.getLogger(__name__)
 class Receipt:
     attempt: Attempt
     is_new: bool
+    kept: list[str]  # The files that came blank, for which the student's earlier answers stand.
 
 
 class Desk:
@@ -51,8 +53,11 @@ class Desk:
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, problem)
         with self._turns[arrival.student]:
             earlier = self.gradebook.attempts(arrival.student)
-            if repeated := self._repeated(arrival, earlier):
-                return Receipt(repeated, False)
+            held = self.files(earlier[-1]).files if earlier else {}
+            kept = self._blanked(arrival, held) if arrival.whole and held else {}
+            arrival = replace(arrival, submission=submission_of((arrival.submission.files | kept).items()))
+            if repeated := self._repeated(arrival, earlier, held):
+                return Receipt(repeated, False, list(kept))
             _hold_to_deadline(rules, arrival.student, now)
             hold_to_rates([each.stored_at for each in earlier], now)
             try:
@@ -63,7 +68,7 @@ class Desk:
             attempt = self.attempt(Holder(arrival.student), attempt_id)
             self.queue.add(attempt)
         _log.info("stored", extra={"fields": {"attempt": attempt.id, "student": attempt.student}})
-        return Receipt(attempt, is_new)
+        return Receipt(attempt, is_new, list(kept))
 
     def attempt(self, holder: Holder, attempt_id: int) -> Attempt:
         """Someone else's attempt is answered exactly as one that does not exist."""
@@ -90,7 +95,24 @@ class Desk:
             report.notes.insert(0, Note(f"This is attempt {attempt.number}. Attempt {standing.attempt.number} counts."))
         return report
 
-    def _repeated(self, arrival: Arrival, earlier: list[Attempt]) -> Attempt | None:
+    def untouched(self, student: str, files: dict[str, bytes]) -> set[str]:
+        """The names of those files that are still as the student was given them."""
+        assignment = self.assignment
+        points = self.gradebook.points(student).get(student) if assignment.worksheet else None
+        return {
+            exercise.file
+            for exercise in with_imports(assignment)
+            if exercise.file in files
+            and any(files[exercise.file].split() == stub_bytes(exercise, each).split() for each in {points, None})
+        }
+
+    def _blanked(self, arrival: Arrival, held: dict[str, bytes]) -> dict[str, bytes]:
+        """The held answers that untouched stubs would wipe out, as when a worksheet was filled in on the pages."""
+        blank = self.untouched(arrival.student, arrival.submission.files)
+        at_risk = {name: data for name, data in held.items() if name in blank}
+        return {name: at_risk[name] for name in sorted(at_risk.keys() - self.untouched(arrival.student, at_risk))}
+
+    def _repeated(self, arrival: Arrival, earlier: list[Attempt], held: dict[str, bytes]) -> Attempt | None:
         """The attempt that this key made, or else the last one if this upload would change nothing in it."""
         if not earlier:
             return None
@@ -101,7 +123,7 @@ class Desk:
                 raise Refusal(HTTPStatus.CONFLICT, str(error)) from error
         if keyed is not None:
             return next(each for each in earlier if each.id == keyed)
-        sent, held = arrival.submission.files, self.files(earlier[-1]).files
+        sent = arrival.submission.files
         return earlier[-1] if (sent if arrival.whole else held | sent) == held else None
 
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
@@ -36,18 +37,20 @@ class LiveRules:
 
     def now(self, thoroughly: bool = False) -> Rules:
         """`thoroughly` also notices what changed outside assignment.toml: a suite, or newly issued points."""
-        with self._lock:
-            try:
-                text = (self._folder / SETTINGS).read_bytes()
-                if thoroughly or text != self._seen:
-                    self._seen = text
+        text = b""
+        with suppress(OSError):  # Reloading says what is wrong.
+            text = (self._folder / SETTINGS).read_bytes()
+        if thoroughly or text != self._seen:
+            with self._lock:
+                try:
                     self._reload()
                     self.fault = None
-            except (UnusableInput, OSError) as error:
-                if self.fault != str(error):
-                    _log.error("settings not reloaded", extra={"fields": {"cause": str(error)}})
-                self.fault = str(error)
-            return self._rules
+                except (UnusableInput, OSError) as error:
+                    if self.fault != str(error):
+                        _log.error("settings not reloaded", extra={"fields": {"cause": str(error)}})
+                    self.fault = str(error)
+                self._seen = text
+        return self._rules
 
     def _reload(self) -> None:
         old, new = self._rules.assignment, Assignment.load(self._folder)

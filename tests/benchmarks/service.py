@@ -28,6 +28,7 @@ from tests.service.serving import COMMAND, Server, enrolled
 
 PATIENCE_SECONDS = 300  # No wait here is longer.
 CLIENTS = 300
+ROUNDS = 3  # Of the backlog, whose two sides cannot run at once.
 
 
 class Cohort:
@@ -173,7 +174,8 @@ def measure(submissions=1000, students=300, seconds=60, command=COMMAND):
     quiet = idle(min(60, submissions // 10), command)
     busy = rush(submissions, students, seconds, command=command)
     killed = rush(submissions, students, seconds, kills=2, command=command)
-    rates = backlog(submissions, students, command)
+    rounds = [backlog(submissions, students, command) for _ in range(ROUNDS)]
+    rates = {name: median(each[name] for each in rounds) for name in rounds[0]}
     return {
         **{f"idle: {name}, s": value for name, value in quiet.items()},
         **{f"rush: {name}, s": value for name, value in busy.items()},

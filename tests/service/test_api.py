@@ -44,6 +44,7 @@ def test_a_student_reaches_only_their_own_work_and_staff_reach_all(server, new_s
     assert {(each.status_code, each.text) for each in answers} == {(404, answers[0].text)}
     assert server.report(staff_token, attempt)["score"] == 20
     assert server.post(staff_token, RIGHT).status_code == 403
+    assert [server.get(token, attempt, wait).status_code for wait in ("nan", 31, -1)] == [422] * 3
 
 
 def test_a_missing_wrong_or_revoked_token_is_refused(server, new_student):
@@ -63,7 +64,7 @@ def test_a_retried_upload_is_not_a_second_attempt(server, new_student):
         [first] = set(threads.map(lambda _: server.hand_in(token, HALVED), range(4)))
     keyed = server.hand_in(token, RIGHT, key="one")
     back = server.hand_in(token, HALVED)
-    assert server.post(token, RIGHT, key="one").json() == {"id": keyed, "attempt": 2, "new": False}
+    assert server.post(token, RIGHT, key="one").json() == {"id": keyed, "attempt": 2, "new": False, "kept": []}
     assert server.post(token, HALVED, key="one").status_code == 409
     assert [each.id for each in attempts_of(server, student)] == [first, keyed, back]
 
@@ -138,6 +139,7 @@ def test_what_cannot_be_taken_is_refused_with_its_cause_and_uses_no_attempt(serv
         ({"files": {}}, 422, "None of"),
         ({"files": {"exercise1.py": 3}}, 422, "files.exercise1.py"),
         ({"files": {"exercise1.py": "\ud800"}}, 422, "Invalid JSON"),
+        ({"files": {}, "files_base64": {"exercise1.py": "*"}}, 422, "base64"),
         ([], 422, "Send JSON such as"),
     ]
     for body, status, cause in [*((json.dumps(body), *rest) for body, *rest in bodies), ("[" * 10**5, 422, "JSON")]:

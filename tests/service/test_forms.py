@@ -84,9 +84,12 @@ def test_saved_work_is_handed_in_together_and_outlives_a_refusal(server, token, 
     assert session.send_form("/exercises/exercise2", do="save").status_code == 422
 
 
-def test_an_old_draft_never_replaces_newer_work(server, token, sign_in):
+def test_a_draft_outlives_a_blank_file_and_never_replaces_newer_work(server, token, sign_in):
     session = sign_in(token)
+    stub = session.code("exercise2")
     session.send_form("/exercises/exercise2/draft", code=HALVED_2)
+    server.hand_in(token, {"exercise2.py": stub}, whole=True)
+    assert session.code("exercise2") == HALVED_2
     server.hand_in(token, {"exercise2.py": RIGHT_2})
     assert session.code("exercise2") == RIGHT_2
     attempt = server.hand_in(token, {"exercise2.py": RIGHT_2}) + 1

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 from grader.classroom.assignment import Assignment
 from grader.service import client
-from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure, roster, totals, write
+from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure, roster, totals, worked_sheet, write
 from tests.service.serving import enrolled
 
 WITHOUT = "import sys; sys.modules.update(dict.fromkeys({!r})); from grader.cli import main; main()"
@@ -93,6 +94,19 @@ def test_a_file_is_stored_as_it_was_saved(submit, server, new_student, work, enc
     with Assignment.load(server.folder).gradebook() as book:
         [stored] = book.submissions([book.attempts(student)[0].id]).values()
     assert stored.files["exercise2.py"] == saved
+
+
+def test_an_untouched_stub_never_wipes_out_an_answer_from_the_pages(gdgrade, submit, server, tmp_path, work):
+    configure(server.folder, exercises="exercise1 = 10\nexercise5 = 10")
+    gdgrade("generate", server.folder, "--roster", roster(tmp_path / "roster.csv", "yan"), "--out", tmp_path / "out")
+    shutil.copytree(tmp_path / "out/yan", work, dirs_exist_ok=True)
+    token = enrolled(server.folder, "yan")["yan"]
+    server.hand_in(token, {"exercise5.txt": worked_sheet(server.folder, "yan")})
+    write(work, {"exercises/exercise1.py": RIGHT_1})
+    for news in ("Handed in", "already in"):
+        result = submit(server.url, token)
+        assert (result.exit_code, news in result.stderr) == (0, True)
+        assert "exercise5.txt is still blank here" in result.stderr
 
 
 def test_a_lost_acknowledgement_is_retried_as_the_same_attempt(submit, server, token):

@@ -9,12 +9,13 @@ from grader.service.desk import Desk
 
 
 class Work:
-    """One student's files. A draft lapses when another version of its file is handed in, as by `gdgrade submit`."""
+    """One student's files. A draft lapses when another answer for its file is handed in, as by `gdgrade submit`."""
 
     def __init__(self, desk: Desk, student: str) -> None:
         self._database, self._student = desk.gradebook.database, student
         self.attempts = desk.gradebook.attempts(student)
         self.handed_in = desk.files(self.attempts[-1]).files if self.attempts else {}
+        self._untouched = desk.untouched(student, self.handed_in)
         with self._database.reading() as db:
             rows = db.execute(select(drafts).where(drafts.c.student == student)).all()
         self.drafts: dict[str, bytes] = {row.name: row.data for row in rows if row.base == self._base(row.name)}
@@ -37,4 +38,4 @@ class Work:
                 db.execute(delete(drafts).where(same))
 
     def _base(self, name: str) -> str:
-        return hashlib.sha256(self.handed_in.get(name, b"")).hexdigest()
+        return hashlib.sha256(b"" if name in self._untouched else self.handed_in.get(name, b"")).hexdigest()
