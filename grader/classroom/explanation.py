@@ -1,7 +1,6 @@
 """For staff: why a student has the grade that they have, and what a regrade changed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -51,12 +50,8 @@ def explanation(grading: Grading, student: str, number: int | None, names: Seque
     if attempt is None:
         return
     [job] = grading.jobs([attempt])
-    others = (
-        {each.file for each in (*COURSE, *assignment.exercises)} - {each.file for each in exercises} if names else set()
-    )
-    yield from _listings(
-        replace(job.submission, files={n: d for n, d in job.submission.files.items() if n not in others})
-    )
+    others = {each.file for each in (*COURSE, *assignment.exercises)} - {each.file for each in exercises}
+    yield from _listings(job.submission, skipping=others if names else set())
     report = grading.start(job).result()
     yield f"Attempt {attempt.number}, marked afresh. This may show secret inputs: do not pass it on."
     yield from (render_exercise(each) for each in report.exercises if any(each.id == shown.id for shown in exercises))
@@ -75,9 +70,8 @@ def _history(assignment: Assignment, gradebook: Gradebook, student: str) -> Iter
     attempts = gradebook.attempts(student)
     for attempt in attempts:
         when = f"handed in {at(attempt.submitted_at)}" if attempt.submitted_at else "no trusted time"
-        yield f"Attempt {attempt.number}: {when}, from {attempt.source}" + (
-            f", commit {attempt.commit}" if attempt.commit else ""
-        )
+        commit = f", commit {attempt.commit}" if attempt.commit else ""
+        yield f"Attempt {attempt.number}: {when}, from {attempt.source}{commit}"
         for result in gradebook.history(attempt.id):
             scores = ", ".join(f"{name} {score}" for name, score in result.scores.items())
             yield f"  {at(result.marked_at)}  gdgrade {result.gdgrade} gave {result.score} ({scores})"
@@ -90,9 +84,9 @@ def _history(assignment: Assignment, gradebook: Gradebook, student: str) -> Iter
         yield f"Override, {at(each.made_at)}: {target}: {what}: {each.reason}"
 
 
-def _listings(submission: Submission) -> Iterator[str]:
-    for name, data in submission.files.items():
-        lines = printable(decode(data)).rstrip().split("\n")
+def _listings(submission: Submission, skipping: set[str]) -> Iterator[str]:
+    for name in sorted(submission.files.keys() - skipping):
+        lines = printable(decode(submission.files[name])).rstrip().split("\n")
         yield "\n".join([f"--- {printable(name)}", *(f"{number:>4} | {line}" for number, line in enumerate(lines, 1))])
     for name, why in submission.refused.items():
         yield printable(f"--- {name} was left out: {why}")

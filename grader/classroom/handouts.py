@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -128,25 +129,27 @@ def _readme(assignment: Assignment, needs_start: bool) -> str:
     first = assignment.exercises[0].id
     rows = [f"| `{each.path}` | {each.title} | {marks(each.marks)} |" for each in assignment.exercises]
     helpers = [f"`{each.path}`" for each in with_imports(assignment)[len(assignment.exercises) :]]
-    commands = {
-        "gdgrade start ID": "first of all, with your student id or email: gets your own points" * needs_start,
+    commands = (
+        {"gdgrade start ID": "first of all, with your student id or email: gets your own points"} if needs_start else {}
+    )
+    commands |= {
         f"gdgrade lesson {first}": "read the lesson",
         f"gdgrade check {first}": "check your answer, and have any mistake named",
         "gdgrade watch": "check on every save",
         f"gdgrade hint {first}": "get a hint",
         "gdgrade submit": "send your answers in" if assignment.settings.server else "make the zip to hand in",
     }
-    title = "".join(
-        f"\\{each}" if each in "\\`*_[]<>&#!" else each for each in " ".join(assignment.settings.title.split())
-    )
+    title = re.sub(r"[\\`*_\[\]<>&#!]", r"\\\g<0>", " ".join(assignment.settings.title.split()))  # Not Markdown.
     paragraphs = [
         f"# {printable(title)}",
         "\n".join(["| Write your answer in | Subject | Marks |", "|---|---|---|", *rows]),
-        f"You may fill in and import {', '.join(helpers)}, for no marks. Hand in whatever you import." * bool(helpers),
-        "\n".join(
-            ["```sh", *(f"{command:<28} # {purpose}" for command, purpose in commands.items() if purpose), "```"]
-        ),
-        f"To work on paper, print `{PRINTABLE}`." * bool(assignment.worksheet),
-        "The score that `check` shows is provisional: grading tries your code on further inputs.",
     ]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+    if helpers:
+        paragraphs.append(
+            f"You may fill in and import {', '.join(helpers)}, for no marks. Hand in whatever you import."
+        )
+    paragraphs.append("\n".join(["```sh", *(f"{command:<28} # {use}" for command, use in commands.items()), "```"]))
+    if assignment.worksheet:
+        paragraphs.append(f"To work on paper, print `{PRINTABLE}`.")
+    paragraphs.append("The score that `check` shows is provisional: grading tries your code on further inputs.")
+    return "\n\n".join(paragraphs) + "\n"

@@ -1,24 +1,28 @@
 """From a roster and a folder or zip of submissions into the gradebook."""
 
-from collections.abc import Iterator
+import hashlib
+import zipfile
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.deadlines import Deadlines
 from grader.classroom.gradebook import Arrival, Gradebook, Problem
 from grader.classroom.grading import batches
-from grader.classroom.lms.collect import collect, folder_ids
+from grader.classroom.lms.collect import Handin, collect, folder_ids
 from grader.classroom.lms.merge import merge
 from grader.classroom.lms.roster import Directory, Student, read_roster
+from grader.classroom.times import read_times
 from grader.errors import UnusableInput
 from grader.text import printable
 
 
 @dataclass(frozen=True)
 class Intake:
-    found: int
-    added: int
+    matched: int
+    unmatched: int
+    added: int  # New attempts.
 
 
 def enrol(gradebook: Gradebook, roster: Path, id_column: str | None = None) -> None:
@@ -40,32 +44,19 @@ def take_in(assignment: Assignment, gradebook: Gradebook, source: Path, times_fi
         _enrol_folders(gradebook, source, wanted, ours)
     directory = Directory(gradebook.students())
     Deadlines(assignment.settings, gradebook.students)  # A wrong extension is better refused now than after marking.
-    times = {}
-    if times_file:
-        from grader.classroom.times import read_times
-
-        times = read_times(times_file, directory, assignment.settings)
+    times = read_times(times_file, directory, assignment.settings) if times_file else {}
     origin = printable(str(source.resolve()))
+    digest = _digest(source) if zipfile.is_zipfile(source) else None
+    handins = collect(source, directory, wanted, [assignment.name, assignment.settings.title])
     problems: list[Problem] = []
     labels = set()
-
-    def arrivals() -> Iterator[Arrival]:
-        for each in collect(source, directory, wanted, assignment.name):
-            if each.student is None and each.label in ours:
-                continue
-            labels.add(each.label)
-            if each.student is None or each.problem:
-                problems.append(
-                    Problem(origin, each.label, each.student, str(each.problem).removeprefix("unmatched: "))
-                )
-            else:
-                time = times.get(each.student)
-                yield Arrival(each.student, each.submission, origin, each.whole, time, each.commit, each.label)
-
-    found = added = 0
-    for batch in batches(arrivals(), 100):
-        found += len(batch)
-        added += gradebook.take_in(batch)
+    matched = added = 0
+    for batch in batches((each for each in handins if each.student or each.label not in ours), 100):
+        labels |= {each.label for each in batch}
+        matched += sum(each.student is not None for each in batch)
+        batch_added, batch_problems = _store(gradebook, batch, origin, digest, times)
+        added += batch_added
+        problems += batch_problems
     gradebook.set_problems(
         origin, problems, lambda old: old.student is None and (old.label in labels or not Path(old.source).exists())
     )
@@ -73,7 +64,35 @@ def take_in(assignment: Assignment, gradebook: Gradebook, source: Path, times_fi
         raise UnusableInput(f"{source} holds no submissions. Give a folder of students' folders, or your LMS's zip.")
     if not list(directory):
         raise UnusableInput(f"The work in {source} cannot be matched to students without a roster. Add --roster FILE.")
-    return Intake(found + len(problems), added)
+    return Intake(matched, sum(problem.student is None for problem in problems), added)
+
+
+def _store(
+    gradebook: Gradebook, batch: list[Handin], origin: str, digest: str | None, times: dict[str, datetime]
+) -> tuple[int, list[Problem]]:
+    """Gives the number of new attempts, and the problems, without those of an old zip that newer work has settled."""
+    students = [work.student for work in batch if work.student]
+    read_before = gradebook.note_download(digest, students) if digest else {}
+    arrivals, problems = [], []
+    for work in batch:
+        if work.student is None:
+            problems.append(Problem(origin, work.label, None, str(work.problem)))
+            continue
+        time, seen = times.get(work.student), read_before.get(work.student)
+        if work.problem is None:
+            arrivals.append(
+                Arrival(
+                    work.student, work.submission, origin, work.whole, time, work.commit, work.label, read_before=seen
+                )
+            )
+        elif not any(attempt.supersedes(origin, seen) for attempt in gradebook.attempts(work.student)):
+            problems.append(Problem(origin, work.label, work.student, work.problem))
+    return gradebook.take_in(arrivals), problems
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _enrol_folders(gradebook: Gradebook, source: Path, wanted: list[str], ours: set[str]) -> None:

@@ -50,6 +50,7 @@ def grade_rows(summary: Summary) -> Iterator[list[object]]:
     for standing in summary.standings:
         attempt, scores = standing.attempt, {} if standing.total is None else standing.scores
         is_penalised = standing.total is not None and all(each.exercise for each in standing.overrides)
+        percent_off = marks(standing.lateness.percent) if is_penalised else 0
         yield [
             standing.student.id,
             standing.student.name,
@@ -59,7 +60,7 @@ def grade_rows(summary: Summary) -> Iterator[list[object]]:
             standing.reason,
             attempt and attempt.number,
             attempt and attempt.submitted_at and attempt.submitted_at.isoformat(timespec="seconds"),
-            marks(standing.lateness.percent) or None if is_penalised else None,
+            percent_off or None,
             attempt and attempt.commit,
         ]
     for problem in summary.unmatched:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_HALF_UP, Decimal
+from itertools import islice
 from typing import Literal, TypeVar
 
 from grader.classroom.assignment import Assignment
@@ -131,14 +132,16 @@ class _Rules:
             remarks.append(f"{counted(late.days, 'day')} late: {marks(late.percent)}% off")
         elif self.assignment.settings.deadline and attempt.submitted_at is None:
             remarks.append("no trusted time, so counted as on time")
-        grade = _less(total(scores.values()), late.percent)
+        remarks += [f"{name} was left out: {why}" for name, why in islice(attempt.refused.items(), 5)]
+        grade = scaled(total(scores.values()), 100, round(100 - late.percent, 6))
         return Standing(student, "graded", grade, _joined(remarks), attempt, scores, own, late)
 
 
 def _why_unusable(problem: Problem) -> tuple[Status, str]:
     kinds: tuple[Status, ...] = ("missing", "duplicate")
     kind: Status = next((kind for kind in kinds if problem.reason.startswith(f"{kind}: ")), "unusable")
-    return kind, f"{problem.label}: {problem.reason.removeprefix(f'{kind}: ')}"
+    reason = problem.reason.removeprefix(f"{kind}: ")
+    return kind, reason if problem.label == problem.student else f"{problem.label}: {reason}"
 
 
 def _why_unmarked(attempt: Attempt) -> tuple[Status, str]:
@@ -149,9 +152,9 @@ def _why_unmarked(attempt: Attempt) -> tuple[Status, str]:
     return "pending", "not marked yet"
 
 
-def _less(score: float, percent: float) -> float:
+def scaled(score: float, max_score: float, out_of: float) -> float:
     """In decimal, so that half a hundredth rounds up as it does on paper."""
-    exact = Decimal(str(score)) * (100 - Decimal(str(round(percent, 6)))) / 100
+    exact = Decimal(str(score)) * Decimal(str(out_of)) / Decimal(str(max_score))
     return marks(float(exact.quantize(Decimal("0.01"), ROUND_HALF_UP)))
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.cli.options import assignment_argument
+from grader.cli.staff import echo_some
 from grader.errors import UnusableInput
 from grader.text import counted, printable
 
@@ -109,5 +110,4 @@ def _describe(filled: "Filled", max_score: float, out: Path) -> None:
 
 
 def _list(heading: str, lines: list[str]) -> None:
-    if lines:
-        click.echo(f"{heading} ({len(lines)}):\n" + "\n".join(f"  {printable(line)}" for line in lines))
+    echo_some(f"{heading} ({len(lines)}):", lines, most=None)

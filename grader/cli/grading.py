@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.classroom.pool import LocalPool
+from grader.cli.class_summary import echo_summary
 from grader.cli.options import assignment_argument
 from grader.cli.staff import (
-    echo_some,
     progress,
     roster_options,
     scheduler_option,
@@ -24,7 +24,6 @@ from grader.text import counted, printable
 if TYPE_CHECKING:
     from grader.classroom.gradebook import Attempt, Outcome
     from grader.classroom.grading import Grading
-    from grader.classroom.summary import Summary
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _refresh_option = click.option("--out", type=_FOLDER, help="Write grades.csv and the reports anew in this folder.")
@@ -61,6 +60,7 @@ def grade(
     """Grade a folder of students' folders or clones, or a zip downloaded from Canvas or Moodle.
 
     It is safe to repeat: work that was seen before adds no attempt, and a run that was stopped goes on.
+    Work that is missing, unmatched or unusable gets a blank score and a reason, and the exit code is still 0.
 
     \b
     Examples:
@@ -78,13 +78,13 @@ def grade(
         proof.result()
         failures = _mark(grading, grading.gradebook.queue(grading.assignment.basis, with_failed=True))
         summary = publish(grading.assignment, grading.gradebook, out, grading.executor)
-    click.echo(f"Read {counted(intake.found, 'submission')}: {counted(intake.added, 'new attempt')}.")
+    click.echo(
+        f"Read {counted(intake.matched + intake.unmatched, 'submission')}: {counted(intake.added, 'new attempt')}."
+    )
     echo_summary(summary, out)
     _raise_for(failures)
-    if unusable := sum(standing.status in ("duplicate", "unusable") for standing in summary.standings):
-        raise UnusableInput(
-            f"The work of {counted(unusable, 'student')} could not be used. Put it right and grade again."
-        )
+    if intake.unmatched > 1 and not intake.matched:
+        raise UnusableInput(f"None of the work in {submissions} matches a student. The reasons are listed above.")
 
 
 @click.command()
@@ -198,22 +198,6 @@ def explain(assignment: Path, student: str, exercises: tuple[str, ...], attempt:
 
         for part in explanation(grading, find_student(grading.gradebook, student).id, attempt, exercises):
             click.echo(part + "\n")
-
-
-def echo_summary(summary: "Summary", out: Path) -> None:
-    figures = f" Mean {summary.mean}, median {summary.median}, out of {summary.max_score}." if summary.totals else ""
-    click.echo(f"Graded {len(summary.totals)} of {counted(len(summary.standings), 'student')}.{figures}")
-    common = [f"{each.title}: {counted(len(each.students), 'student')}" for each in summary.mistakes[:3]]
-    echo_some("Commonest mistakes:", common)
-    ungraded = sorted(summary.ungraded, key=lambda each: each.is_absent)
-    echo_some("Left blank:", [f"{each.student.id}: {each.status}: {each.reason}" for each in ungraded])
-    echo_some(
-        "Not graded, since it matches no student:", [f"{each.label}: {each.reason}" for each in summary.unmatched]
-    )
-    echo_some(
-        "Worksheets for you to judge:", [f"{one.id} matches the key of {other}" for one, other in summary.borrowed_keys]
-    )
-    click.echo(f"Grades: {out / 'grades.csv'}\nClass report: {out / 'index.html'}")
 
 
 @contextmanager

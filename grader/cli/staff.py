@@ -54,7 +54,9 @@ def progress(label: str, length: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.update(1)
 
 
-def echo_some(heading: str, lines: Sequence[str], most: int = 10) -> None:
+def echo_some(heading: str, lines: Sequence[str], most: int | None = 10) -> None:
+    """Nothing if there are no lines. With `most` as None, every line."""
     if lines:
-        more = [f"... and {len(lines) - most} more"] if len(lines) > most else []
-        click.echo(printable("\n  ".join([heading, *lines[:most], *more])))
+        shown = lines[:most]
+        more = [f"... and {len(lines) - len(shown)} more"] if len(lines) > len(shown) else []
+        click.echo(printable("\n  ".join([heading, *shown, *more])))

@@ -65,7 +65,12 @@ def test_work_that_cannot_be_graded_is_blank_with_a_reason_until_it_is_put_right
     configure(hw, exercises=ONLY_2)
     write(tmp_path, {"r.csv": "id,name,email\nada,=1+1,\nbo,<script>,bo@x.edu\ncy,Cy,\ndi,Di,\n"})
     files = {f"{name}/exercise2.py": RIGHT_2 for name in ("ada", "bo", "bo@x.edu", "see")}
-    assert grade(files, "--roster", tmp_path / "r.csv").exit_code == 2
+    result = grade(files, "--roster", tmp_path / "r.csv")
+    assert (result.exit_code, "bo: duplicate: " in result.output, "gdgrade override" in result.output) == (
+        0,
+        True,
+        True,
+    )
     assert {student: (row["status"], row["total"], bool(row["reason"])) for student, row in grades(out).items()} == {
         "ada": ("graded", "10", False),
         "bo": ("duplicate", "", True),
@@ -79,6 +84,22 @@ def test_work_that_cannot_be_graded_is_blank_with_a_reason_until_it_is_put_right
     (work / "see").rename(work / "cy")
     assert grade({}).exit_code == 0
     assert totals(out) == {"ada": "10", "bo": "10", "cy": "10", "di": ""}
+
+
+def test_a_file_that_is_left_out_is_no_silent_zero(grade, hw, tmp_path):
+    work = write(tmp_path / "work", {"ada/exercise1.py": RIGHT_1, "bo/exercise2.py": RIGHT_2})
+    (work / "ada/exercise2.py").symlink_to(work / "bo/exercise2.py")
+    result = grade({})
+    row = grades(tmp_path / "out")["ada"]
+    assert (row["total"], row["reason"]) == ("10", "exercise2.py was left out: it is a link, not an ordinary file")
+    assert f"ada: {row['reason']}" in result.output
+
+
+def test_a_folder_in_which_nothing_matches_is_unusable(grade, tmp_path):
+    others = roster(tmp_path / "r.csv", "cy")
+    assert grade({"ada/exercise2.py": RIGHT_2}, "--roster", others).exit_code == 0
+    result = grade({"bo/exercise2.py": RIGHT_2})
+    assert (result.exit_code, "None of the work" in result.output) == (2, True)
 
 
 def test_worksheets_are_marked_on_the_issued_points(gdgrade, grade, hw, tmp_path):

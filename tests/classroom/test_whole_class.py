@@ -113,7 +113,7 @@ def test_three_hundred_students(gdgrade, tmp_path):
         return result
 
     first = {number: first_upload(number, worked_sheet(hw, sis_id(number))) for number in STUDENTS}
-    assert grade("submissions.zip", first).exit_code == 2  # The zips that were cut short.
+    assert grade("submissions.zip", first).exit_code == 0
     final = {number: second_upload(number, first[number]) for number in STUDENTS}
     assert grade("submissions (1).zip", final).exit_code == 0
     assert "0 new attempts" in grade("submissions (1).zip", final).output

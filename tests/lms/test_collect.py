@@ -107,6 +107,8 @@ def test_moodle_falls_back_only_on_a_unique_name(gathered):
         ({"0042/essay.pdf": ""}, "missing: "),
         ({"0042/a" + " copy 1" * 27 + "x.py": ""}, "missing: "),
         ({"0042/exercise1.py": "a", "0042/exercise2_final.py": "b"}, "exercise2_final.py"),
+        ({"0042/exercise2_final.py": "b"}, "exercise2.py is not there"),
+        ({"0042/.git/HEAD": "", "0042/exercise1.py": "a", "0042/exercise2_final.py": "b"}, "exercise2_final.py"),
         ({"0042/exercise1.py": os.urandom(300_000)}, "256 KB"),
         ({"0042.zip": zipped({"exercise1.py": bytes(5_000_000)})}, "200 times"),
         ({"0042.zip": zipped(ONE, zipfile.ZIP_BZIP2)}, "Deflate"),
@@ -126,10 +128,18 @@ def test_only_the_answers_are_taken(gathered):
     assert gathered(files) == {"0042": ONE}
 
 
+@pytest.mark.parametrize("draft", ["exercise1 (1).py", "exercise1_final.py", "exercise1.ipynb"])
+def test_in_a_handout_the_exact_name_counts_and_a_draft_is_reported(tmp_path, draft):
+    written(tmp_path, {"a/exercises/exercise1.py": "one", f"a/exercises/{draft}": "draft"})
+    (handin,) = collect(tmp_path, Directory(people("a")), WANTED)
+    assert handin.submission.files["exercise1.py"] == b"one"
+    assert handin.submission.refused == {draft: "only exercise1.py is marked"}
+
+
 def test_a_wrapper_with_a_date_in_its_name_is_not_taken_for_canvas(gathered):
     found = gathered({"hw_2027_01_02/0042/exercise1.py": "one", "stray.py": ""})
     assert found["0042"] == ONE
-    assert found["stray.py"].startswith("unmatched: ")
+    assert "in no student's folder" in found["stray.py"]
 
 
 def test_only_a_folder_is_a_whole_snapshot(tmp_path):
@@ -153,18 +163,22 @@ def test_links_are_never_followed(tmp_path):
     ("roster", "folders", "owners"),
     [
         (["ann-lee", "lee"], ["cs-1-hw-a-ann-lee", "cs-1-hw-a-Lee"], ["ann-lee", "lee"]),
-        (["ann-lee", "lee"], ["hw-ann-lee"], ["ann-lee"]),
-        (["bob", "lee"], ["hw-ann-lee", "hw-bob"], [None, "bob"]),
+        (["ann-lee", "lee"], ["gd1-ann-lee"], ["ann-lee"]),
+        (["lee"], ["hw-ann-lee"], [None]),
+        (["bob", "cy", "lee"], ["hw-ann-lee", "hw-bob", "hw-cy"], [None, "bob", "cy"]),
+        (["kim", "lee"], ["hw-ann-kim", "hw-ann-lee", "hw-zed"], [None, None, None]),
+        (["kim", "lee"], ["gd1-ann-kim", "gd1-ann-lee"], [None, None]),
+        (["bob", "kim", "lee"], ["ann-kim", "ann-lee", "bob"], [None, None, "bob"]),
         (["bob", "lee"], ["ann-lee", "bob"], [None, "bob"]),
         (["lee"], ["hw-ann-lee", "hw-zed"], [None, None]),
         (["lee"], ["cs-gd1-ann-lee"], [None]),
         (["lee"], ["cs-gd1-lee"], ["lee"]),
-        (["3", "bob"], ["hw-bob", "hw-group-3"], ["bob", None]),
+        (["3", "bob"], ["gd1-bob", "gd1-group-3"], ["bob", None]),
     ],
 )
 def test_clones_go_to_whole_usernames(tmp_path, roster, folders, owners):
     written(tmp_path, {f"{name}/exercises/exercise1.py": "" for name in folders})
-    found = {each.label: each.student for each in collect(tmp_path, Directory(people(*roster)), WANTED, "gd1")}
+    found = {each.label: each.student for each in collect(tmp_path, Directory(people(*roster)), WANTED, ["gd1"])}
     assert found == dict(zip(folders, owners, strict=True))
 
 
@@ -179,7 +193,7 @@ def test_a_clone_s_commit_is_recorded(tmp_path):
     git("commit", "--allow-empty", "-m", "Start")
     for change in (["status"], ["pack-refs", "--all"], ["checkout", "--detach"]):
         git(*change)
-        (handin,) = collect(tmp_path, Directory(people("a")), WANTED)
+        (handin,) = collect(tmp_path, Directory(people("a")), WANTED, ["HW"])
         assert (handin.commit, handin.submission.files) == (git("rev-parse", "HEAD"), ONE)
 
 

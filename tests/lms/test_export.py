@@ -1,14 +1,13 @@
 import re
 import zipfile
-from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from grader.classroom.lms.downloads import feedback_name
-from grader.classroom.lms.export import scaled
 from grader.classroom.lms.gradesheet import number_in
 from grader.classroom.lms.roster import Directory, Student
+from grader.classroom.standing import scaled
 from tests.lms import samples
 from tests.lms.samples import CANVAS, MOODLE_GRADES, MOODLE_WORKSHEET, PLAIN, saved, zipped
 
@@ -127,7 +126,7 @@ def test_feedback_is_named_for_moodle():
 
 
 def test_numbers_are_exact():
-    assert scaled(1.15, 10, 1) == Decimal("0.12")
+    assert scaled(1.15, 10, 1) == 0.12
     assert [number_in(each) for each in ("1,000.50", "1.000,50", "10", "1,000", "EX")] == [
         1000.5,
         1000.5,

@@ -12,7 +12,9 @@ from grader.classroom.gradebook.schema import attempts, files, problems, results
 from grader.errors import UnusableInput
 from grader.submission import Submission
 
-_COLUMNS = attempts.c["id", "student", "number", "source", "digest", "commit", "submitted_at", "stored_at", "failure"]
+_COLUMNS = attempts.c[
+    "id", "student", "number", "source", "digest", "commit", "submitted_at", "stored_at", "refused", "failure"
+]
 _WITH_RESULT = select(*_COLUMNS, *SUMMARY).outerjoin_from(
     attempts, results, (results.c.attempt == attempts.c.id) & results.c.is_current
 )
@@ -44,69 +46,10 @@ def with_key(db: Connection, arrival: Arrival) -> int | None:
 
 
 def add(db: Connection, arrival: Arrival, earlier: Sequence[Attempt]) -> int:
-    return _insert(db, arrival, _completed(arrival, _last_files(db, earlier)), len(earlier) + 1)
-
-
-def add_unseen(db: Connection, arrivals: Sequence[Arrival]) -> int:
-    """Work is not new if it changes none of the student's files, or if it is what the same source held last time.
-
-    So grading an old download again undoes nothing, while a student who goes back to an earlier version is followed.
-    """
-    known = defaultdict(list)
-    for attempt in find(db, attempts.c.student.in_({arrival.student for arrival in arrivals})):
-        known[attempt.student].append(attempt)
-    added = 0
-    current, labelled = [], []
-    for arrival in arrivals:
-        earlier = known[arrival.student]
-        last_files = _last_files(db, earlier)
-        whole = _completed(arrival, last_files)
-        from_source = [attempt for attempt in earlier if attempt.source == arrival.source]
-        if from_source and from_source[-1].digest == arrival.digest:
-            _set_time(db, from_source[-1], arrival.submitted_at)
-            if from_source[-1] is earlier[-1]:
-                labelled.append(arrival)
-            continue
-        labelled.append(arrival)
-        current.append(arrival.student)
-        if whole == last_files:
-            _set_time(db, earlier[-1], arrival.submitted_at)
-        else:
-            _insert(db, arrival, whole, len(earlier) + 1)
-            added += 1
-    settle_problems(db, current)
-    if labels := [{"who": arrival.student, "label": arrival.label} for arrival in labelled if arrival.label]:
-        db.execute(update(students).where(students.c.id == bindparam("who")), labels)
-    return added
-
-
-def settle_problems(db: Connection, student_ids: Sequence[str]) -> None:
-    """These students' newest work is usable, so what was wrong with earlier work no longer matters."""
-    db.execute(delete(problems).where(problems.c.student.in_(student_ids)))
-
-
-def _last_files(db: Connection, earlier: Sequence[Attempt]) -> Submission | None:
-    return submissions(db, [earlier[-1].id])[earlier[-1].id] if earlier else None
-
-
-def _completed(arrival: Arrival, last: Submission | None) -> Submission:
-    if arrival.whole or last is None:
-        return arrival.submission
-    sent: dict[str, bytes | str] = {**arrival.submission.refused, **arrival.submission.files}
-    before: dict[str, bytes | str] = {**last.refused, **last.files}
-    return Submission.of([*sent.items(), *(item for item in before.items() if item[0] not in sent)])
-
-
-def _set_time(db: Connection, attempt: Attempt, time: datetime | None) -> None:
-    """A file of times may come, or be corrected, after the work. It never overrules the service's clock."""
-    if time not in (None, attempt.submitted_at) and attempt.source != SERVICE:
-        db.execute(update(attempts).where(attempts.c.id == attempt.id).values(submitted_at=time))
-
-
-def _insert(db: Connection, arrival: Arrival, whole: Submission, number: int) -> int:
+    whole = _completed(arrival, _last_files(db, earlier))
     row = {
         "student": arrival.student,
-        "number": number,
+        "number": len(earlier) + 1,
         "source": arrival.source,
         "digest": arrival.digest,
         "key": arrival.key,
@@ -121,3 +64,63 @@ def _insert(db: Connection, arrival: Arrival, whole: Submission, number: int) ->
             insert(files), [{"attempt": attempt, "name": name, "data": data} for name, data in whole.files.items()]
         )
     return attempt
+
+
+def add_unseen(db: Connection, arrivals: Sequence[Arrival]) -> int:
+    """Grading an old download again undoes nothing, while a student who goes back to an earlier version is followed."""
+    known = defaultdict(list)
+    for attempt in find(db, attempts.c.student.in_({arrival.student for arrival in arrivals})):
+        known[attempt.student].append(attempt)
+    added = 0
+    newest = []
+    for arrival in arrivals:
+        earlier = known[arrival.student]
+        last_files = _last_files(db, earlier)
+        if _was_seen(arrival, earlier):
+            same = next((attempt for attempt in reversed(earlier) if attempt.digest == arrival.digest), None)
+            if same:
+                _set_time(db, same, arrival.submitted_at)
+            if same is not earlier[-1] or arrival.read_before:
+                continue
+        elif _completed(arrival, last_files) != last_files:
+            add(db, arrival, earlier)
+            added += 1
+        elif arrival.submitted_at:  # Sending the same files again does not make them late.
+            _set_time(db, earlier[-1], min(arrival.submitted_at, earlier[-1].submitted_at or arrival.submitted_at))
+        newest.append(arrival)
+    settle_problems(db, [arrival.student for arrival in newest])
+    if labels := [{"who": arrival.student, "label": arrival.label} for arrival in newest if arrival.label]:
+        db.execute(update(students).where(students.c.id == bindparam("who")), labels)
+    return added
+
+
+def _was_seen(arrival: Arrival, earlier: Sequence[Attempt]) -> bool:
+    """Whether it is what the same folder or zip held last time, or comes from a zip that newer work has followed."""
+    from_source = [attempt.digest for attempt in earlier if attempt.source == arrival.source]
+    is_old = any(attempt.supersedes(arrival.source, arrival.read_before) for attempt in earlier)
+    return is_old or from_source[-1:] == [arrival.digest]
+
+
+def settle_problems(db: Connection, student_ids: Sequence[str]) -> None:
+    """These students' newest work is usable, so what was wrong with earlier work no longer matters."""
+    db.execute(delete(problems).where(problems.c.student.in_(student_ids)))
+
+
+def _last_files(db: Connection, earlier: Sequence[Attempt]) -> Submission | None:
+    return submissions(db, [earlier[-1].id])[earlier[-1].id] if earlier else None
+
+
+def _completed(arrival: Arrival, last: Submission | None) -> Submission:
+    sent = arrival.submission
+    if arrival.whole or last is None:
+        return sent
+    names = {*sent.files, *sent.refused}
+    whole = Submission.of([*sent.files.items(), *(item for item in last.files.items() if item[0] not in names)])
+    still_refused = {name: why for name, why in last.refused.items() if name not in names}
+    return Submission(whole.files, still_refused | sent.refused | whole.refused)
+
+
+def _set_time(db: Connection, attempt: Attempt, time: datetime | None) -> None:
+    """A file of times may come, or be corrected, after the work. It never overrules the service's clock."""
+    if time not in (None, attempt.submitted_at) and attempt.source != SERVICE:
+        db.execute(update(attempts).where(attempts.c.id == attempt.id).values(submitted_at=time))

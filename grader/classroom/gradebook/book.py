@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -104,6 +105,16 @@ class Gradebook:
         """Stores what `grade` found, at most one arrival for each student. Gives the number of new attempts."""
         with self.database.writing() as db:
             return attempts.add_unseen(db, arrivals)
+
+    def note_download(self, digest: str, students: Sequence[str]) -> dict[str, datetime]:
+        """Remembers that these students' work was read in this zip. For those read before, gives the first time."""
+        table, now = schema.downloads, datetime.now(UTC)
+        query = select(table.c.student, table.c.read_at).where(table.c.digest == digest, table.c.student.in_(students))
+        with self.database.writing() as db:
+            before = dict(db.execute(query).all())
+            if rows := [{"digest": digest, "student": each, "read_at": now} for each in students if each not in before]:
+                db.execute(insert(table), rows)
+        return before
 
     def attempts(self, student: str | None = None) -> list[Attempt]:
         """Oldest first, each with its current result."""

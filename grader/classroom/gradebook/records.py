@@ -27,6 +27,7 @@ class Arrival:
     commit: str | None = None
     label: str | None = None  # The name of its folder or file in a download.
     key: str | None = None  # The same key from the same student is the same attempt.
+    read_before: datetime | None = None  # When its zip was first read, unless that is now.
 
     @property
     def digest(self) -> str:
@@ -58,8 +59,13 @@ class Attempt:
     commit: str | None
     submitted_at: datetime | None
     stored_at: datetime
+    refused: dict[str, str]  # The files that were left out, and why.
     failure: str | None  # Why the last try at marking it gave no result.
     result: Result | None
+
+    def supersedes(self, source: str, read_before: datetime | None) -> bool:
+        """Whether this came from elsewhere since that zip was first read."""
+        return read_before is not None and self.stored_at > read_before and self.source != source
 
     def result_on(self, basis: str) -> Result | None:
         return self.result if self.result and self.result.basis == basis else None

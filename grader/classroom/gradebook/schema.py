@@ -132,6 +132,15 @@ problems = Table(
     Column("reason", Text, nullable=False),
 )
 
+# Whose work `grade` has read in which zip. A zip is known by its content, so an old one is recognised under any name.
+downloads = Table(
+    "downloads",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("student", Text, ForeignKey("students.id"), primary_key=True),
+    Column("read_at", Instant, nullable=False),
+)
+
 # The service's. A token is made from its nonce and the assignment's secret, so this table alone gives none away.
 tokens = Table(
     "tokens",

@@ -4,14 +4,15 @@ import io
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from grader.classroom.lms.columns import listed
 from grader.classroom.lms.tree import MB, Entry, Unreadable, is_zip, open_zip, without_litter
 from grader.submission import MAX_FILE_BYTES, MAX_FILES, Submission, is_answer_name
+from grader.text import printable
 
 # For one student.
 MAX_ZIP_BYTES = 50 * MB
@@ -35,6 +36,7 @@ class Upload:
     entry: Entry
     name: str  # Without what the LMS put in front.
     order: int = 0  # Canvas numbers its attachments as they arrive. Nothing else gives an order that can be trusted.
+    is_in_place: bool = False  # In a clone or in exercises/, where `gdgrade check` reads only the exact names.
 
 
 class Search:
@@ -52,21 +54,16 @@ class Search:
             found = []
             for upload in uploads:
                 if upload.entry.kind == "folder" or is_zip(upload.entry):
-                    found += [Upload(each.entry, each.name, upload.order) for each in self._inside(upload.entry)]
+                    found += [replace(each, order=upload.order) for each in self._inside(upload.entry)]
                 else:
                     self._seen.append(upload.name)
                     found.append(upload)
             return self._submission(found)
 
     def within(self, folder: Entry, is_clone: bool) -> Submission:
-        """From a folder or a zip. In a clone only the files that `gdgrade check` would read count."""
+        """From a folder or a zip. A clone is searched only where `gdgrade check` would look."""
         with self._open:
-            found = self._inside(folder, is_clone)
-            exact = {each.name for each in found if is_clone}
-            found = [each for each in found if each.name in exact and self._name(each) == each.name] + [
-                each for each in found if self._name(each) not in exact
-            ]
-            return self._submission(found, is_clone)
+            return self._submission(self._inside(folder, is_clone))
 
     def _name(self, upload: Upload) -> str | None:
         return answer_name(upload.name, self._wanted)
@@ -90,7 +87,8 @@ class Search:
         found = [each for home in homes for each in self._inside(home, is_clone, depth + 1, zips)]
         if self._has_answer(found):
             return found
-        own = [Upload(each, each.name) for each in entries if each.kind != "folder"]
+        is_in_place = is_clone or holder.name.lower() == "exercises"
+        own = [Upload(each, each.name, is_in_place=is_in_place) for each in entries if each.kind != "folder"]
         self._seen += [each.name for each in own]
         if is_clone or self._has_answer(own):
             return own
@@ -108,11 +106,18 @@ class Search:
             raise Unreadable(f"its zips are larger than the limit of {MAX_ZIP_BYTES // MB} MB")
         return self._open.enter_context(open_zip(entry.name, io.BytesIO(data), MAX_ENTRIES))
 
-    def _submission(self, found: list[Upload], is_clone: bool = False) -> Submission:
+    def _submission(self, found: list[Upload]) -> Submission:
+        exact = {(each.name, each.order) for each in found if each.is_in_place}
         candidates = defaultdict(list)
+        spare = []
         for upload in found:
-            if name := self._name(upload):
+            name = self._name(upload)
+            is_copy = upload.is_in_place and name != upload.name and (name, upload.order) in exact
+            if name and not is_copy:
                 candidates[name].append(upload)
+            if is_copy or name not in self._wanted:
+                spare.append(upload.name)
+        drafts = self._drafts(spare, candidates.keys())
         # The exercises come first, so that clutter beside them cannot use up the limits.
         names = sorted(candidates, key=lambda name: (name not in self._wanted, not name.startswith("exercise"), name))
         submission = Submission.of((name, self._content(name, candidates[name])) for name in names[: MAX_FILES + 1])
@@ -120,14 +125,19 @@ class Search:
             reasons = [f"{name} was refused, as {why}" for name, why in submission.refused.items()]
             held = f"it holds only {listed(self._seen, 5)}" if self._seen else "it is empty"
             raise Unreadable(reasons[0] if reasons else f"missing: none of the assignment's files is there; {held}")
-        for missing in () if is_clone else (name for name in self._wanted if name not in candidates):
-            stem, _, extension = missing.rpartition(".")
+        return Submission(submission.files, submission.refused | drafts)
+
+    def _drafts(self, spare: list[str], present: Collection[str]) -> dict[str, str]:
+        """Why each file that is nearly named as an answer is not marked. A person must judge one that has no rival."""
+        drafts: dict[str, str] = {}
+        for wanted in self._wanted:
+            stem, _, extension = wanted.rpartition(".")
             near = re.compile(rf"(?<![a-z])(?<!test_){re.escape(stem)}(?!\d).*\.({extension}|ipynb)$", re.IGNORECASE)
-            if misnamed := [
-                each.name for each in found if near.search(each.name) and self._name(each) not in self._wanted
-            ]:
-                raise Unreadable(f"{missing} is not there, but {listed(misnamed)} is. Rename it if it is the answer")
-        return submission
+            misnamed = [name for name in spare if near.search(name) or answer_name(name, self._wanted) == wanted]
+            if misnamed and wanted not in present:
+                raise Unreadable(f"{wanted} is not there, but {listed(misnamed)} is. Rename it if it is the answer")
+            drafts |= {printable(name): f"only {wanted} is marked" for name in misnamed[:MAX_COPIES]}
+        return drafts
 
     def _content(self, name: str, candidates: list[Upload]) -> bytes | str:
         newest = max(each.order for each in candidates)

@@ -10,23 +10,25 @@ from grader.classroom.lms.tree import MB, Entry
 _HASH = "[0-9a-f]{40}(?:[0-9a-f]{24})?"
 
 
-def clone_owners(names: Sequence[str], directory: Directory, assignment: str, is_all: bool) -> dict[str, Student]:
+def clone_owners(names: Sequence[str], directory: Directory, titles: Sequence[str], is_all: bool) -> dict[str, Student]:
     """The owners of folders named `<prefix>-<username>`. `is_all` says that no other work lies beside them.
 
-    Every part may hold hyphens, so one name proves little: `hw1-ann-lee` also ends in `-lee`. The prefix is the
-    one that the folders share, and only a whole username may follow it.
+    Every part may hold hyphens, so one name proves nothing: `hw1-ann-lee` also ends in `-lee`. The prefix must end in
+    one of the assignment's titles or be shared by several students, and only a whole username may follow it.
     """
     votes = Counter(prefix for name in names for prefix, _ in _readings(name, directory))
     shortest = [prefix for prefix in votes if not any(shorter in votes for shorter, _ in _splits(prefix))]
-    ending = "-" + re.sub(r"[\W_]+", "-", assignment.lower())
-    trusted = {prefix for prefix in shortest if f"-{prefix}".endswith(ending)}
-    if shortest and not trusted:
-        best = max(shortest, key=lambda prefix: votes[prefix])
-        family = [name.lower() for name in names if name.lower().startswith(best.partition("-")[0] + "-")]
-        is_shared = all(name.startswith(f"{best}-") for name in family)
-        is_tied = [votes[prefix] for prefix in shortest].count(votes[best]) > 1
-        if votes[best] > 1 or (is_all and is_shared and not is_tied and f"{ending}-" not in f"-{best}"):
-            trusted = {prefix for prefix in shortest if prefix == best or votes[prefix] > 2}
+    endings = tuple("-" + re.sub(r"[\W_]+", "-", title.lower()) for title in titles)
+
+    def is_shared(prefix: str) -> bool:
+        """Two students may share a first name, so two are believed only if nothing suggests a shorter prefix."""
+        if votes[prefix] != 2:
+            return votes[prefix] > 2
+        family = [name.lower() for name in names if name.lower().startswith(prefix.partition("-")[0] + "-")]
+        has_title = any(f"{ending}-" in f"-{prefix}" for ending in endings)
+        return is_all and not has_title and all(name.startswith(f"{prefix}-") for name in family)
+
+    trusted = {prefix for prefix in shortest if f"-{prefix}".endswith(endings)} or set(filter(is_shared, shortest))
     return {name: student for name in names for prefix, student in _readings(name, directory) if prefix in trusted}
 
 

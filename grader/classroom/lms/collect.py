@@ -31,7 +31,7 @@ class Handin:
     label: str  # The name of the folder or file. Feedback goes back to an LMS under a name made from it.
     student: str | None
     submission: Submission  # Empty if there is a problem.
-    problem: str | None = None
+    problem: str | None = None  # A student's starts with "missing: " or "duplicate: ", if it is one of those.
     commit: str | None = None
     whole: bool = False  # A full snapshot, as opposed to files that add to an earlier attempt.
 
@@ -49,13 +49,13 @@ class _Work:
         return printable(self.entries[0].name)
 
 
-def collect(source: Path, directory: Directory, wanted: Sequence[str], assignment: str = "") -> Iterator[Handin]:
+def collect(source: Path, directory: Directory, wanted: Sequence[str], titles: Sequence[str] = ()) -> Iterator[Handin]:
     """At most one Handin for each student, then one for each piece of work that is nobody's.
 
-    `wanted` are the assignment's file names. `assignment` is its name, which helps to read the names of clones.
+    `wanted` are the assignment's file names. `titles` are its names, which help to read the names of clones.
     """
     with ExitStack() as stack:
-        works = _survey(source, directory, tuple(wanted), assignment, stack)
+        works = _survey(source, directory, tuple(wanted), titles, stack)
         by_student = defaultdict(list)
         for work in works:
             if isinstance(work.owner, Student):
@@ -68,18 +68,20 @@ def collect(source: Path, directory: Directory, wanted: Sequence[str], assignmen
                 yield Handin(own[0].label, student, Submission({}), problem)
         for work in works:
             if isinstance(work.owner, str):
-                yield Handin(work.label, None, Submission({}), f"unmatched: {work.owner}")
+                yield Handin(work.label, None, Submission({}), work.owner)
 
 
 def folder_ids(source: Path, wanted: Sequence[str]) -> list[str]:
     """For grading with no roster: the names of the students' folders and zips, as far as they can be ids."""
     with ExitStack() as stack:
-        works = _survey(source, Directory([]), tuple(wanted), "", stack)
+        works = _survey(source, Directory([]), tuple(wanted), (), stack)
     names = (_bare(work.entries[0]) for work in works if work.owner == _UNKNOWN)
     return list({folded(name): name for name in names if not id_fault(name)}.values())
 
 
-def _survey(source: Path, directory: Directory, wanted: tuple[str, ...], name: str, stack: ExitStack) -> list[_Work]:
+def _survey(
+    source: Path, directory: Directory, wanted: tuple[str, ...], titles: Sequence[str], stack: ExitStack
+) -> list[_Work]:
     """Sorts the top level by owner, going down through any folder that only wraps it."""
     path = source.resolve()
     holder: Entry = OnDisk(path.name, "folder" if path.is_dir() else "file", str(path))
@@ -93,12 +95,12 @@ def _survey(source: Path, directory: Directory, wanted: tuple[str, ...], name: s
     for _ in range(MAX_WRAPPERS):
         entries = without_litter(top.children())
         holders = [each for each in entries if each.kind == "folder" or is_zip(each)]
-        works = _sorted_out(entries, directory, name)
+        works = _sorted_out(entries, directory, titles)
         if any(isinstance(work.owner, Student) for work in works):
             return works + beside
         has_answers = not holders and any(answer_name(each.name, wanted) in wanted for each in entries)
         if has_answers or any(each.name.lower() == "exercises" for each in holders):  # One student's own work.
-            return _sorted_out([holder], directory, name) + beside
+            return _sorted_out([holder], directory, titles) + beside
         if len(holders) != 1 or "_assignsubmission_" in holders[0].name:
             return works + beside
         top = holder = holders[0]
@@ -108,10 +110,10 @@ def _survey(source: Path, directory: Directory, wanted: tuple[str, ...], name: s
         if not (top.kind == "folder" and without_litter(top.children())):
             return works + beside
         beside += [work for work in works if work.entries != holders]
-    return _sorted_out(without_litter(top.children()), directory, name) + beside
+    return _sorted_out(without_litter(top.children()), directory, titles) + beside
 
 
-def _sorted_out(entries: list[Entry], directory: Directory, assignment: str) -> list[_Work]:
+def _sorted_out(entries: list[Entry], directory: Directory, titles: Sequence[str]) -> list[_Work]:
     works = []
     downloads: dict[tuple[str, str], _Work] = {}
     unknown = []
@@ -129,7 +131,7 @@ def _sorted_out(entries: list[Entry], directory: Directory, assignment: str) -> 
         elif not entry.name.lower().endswith(_PAPERWORK):
             works.append(_Work("it is in no student's folder, and Canvas or Moodle did not name it", [entry]))
     is_all = not downloads and not any(isinstance(work.owner, Student) for work in works)
-    owners = clone_owners([_bare(entry) for entry in unknown], directory, assignment, is_all)
+    owners = clone_owners([_bare(entry) for entry in unknown], directory, titles, is_all)
     return [*works, *downloads.values(), *(_Work(owners.get(_bare(entry), _UNKNOWN), [entry]) for entry in unknown)]
 
 

@@ -4,24 +4,23 @@ import io
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.gradebook import Gradebook
+from grader.classroom.grading import batches
 from grader.classroom.lms.columns import read_columns
 from grader.classroom.lms.downloads import feedback_name
 from grader.classroom.lms.gradesheet import GradeColumn, number_in, read_gradesheet
 from grader.classroom.lms.merge import described, recognise
 from grader.classroom.lms.roster import Directory, Student, student_in
 from grader.classroom.lms.table import heading_key
-from grader.classroom.standing import Standing
+from grader.classroom.standing import Standing, scaled
 from grader.errors import UnusableInput
 from grader.render import html
 from grader.report import marks
 
 _EXCUSED = ("ex", "excused", "exempt", "exempted")
-_REPORTS_AT_A_TIME = 200
 
 
 @dataclass
@@ -69,10 +68,10 @@ def fill(
         elif standing.total is None:
             filled.left.append(f"{described(match)}: {standing.reason}")
         else:
-            grade = scaled(standing.total, assignment.max_score, filled.out_of)
+            grade = scaled(standing.total, assignment.max_score, filled.out_of or assignment.max_score)
             filled.count += 1
             if number_in(before) != grade:
-                cells[row.line] = str(marks(float(grade))).replace(".", decimal_mark)
+                cells[row.line] = str(grade).replace(".", decimal_mark)
                 if number_in(before) is not None:
                     filled.replaced.append(f"{described(match)}: {before} becomes {cells[row.line]}")
     if len(filled.unmatched) == len(rows):
@@ -85,14 +84,6 @@ def fill(
     return filled
 
 
-def scaled(score: float, max_score: float, out_of: float | None) -> Decimal:
-    """In decimal, so that half a hundredth rounds up as it does on paper."""
-    exact = Decimal(str(score))
-    if out_of and max_score:
-        exact = exact * Decimal(str(out_of)) / Decimal(str(max_score))
-    return exact.quantize(Decimal("0.01"), ROUND_HALF_UP)
-
-
 def feedback_zip(book: Gradebook, standings: Sequence[Standing]) -> tuple[bytes, int, list[str]]:
     """The zip, its number of pages, and the students whose page has only their id for a name."""
     directory = Directory(standing.student for standing in standings)
@@ -101,8 +92,7 @@ def feedback_zip(book: Gradebook, standings: Sequence[Standing]) -> tuple[bytes,
     by_id = []
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for start in range(0, len(marked), _REPORTS_AT_A_TIME):
-            batch = dict(marked[start : start + _REPORTS_AT_A_TIME])
+        for batch in map(dict, batches(marked)):
             for attempt, report in book.reports(list(batch)).items():
                 student = batch[attempt].student
                 name = feedback_name(student, labels.get(student.id, ""), directory)
@@ -119,4 +109,4 @@ def _maximum(path: Path, column: GradeColumn) -> float | None:
             f"{path}: the maximum of {column.heading!r} reads {column.maximum!r}, which is not clearly a number. "
             "Give it with --out-of."
         )
-    return marks(float(number)) if number else None
+    return marks(number) if number else None

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 from itertools import chain
 
@@ -102,10 +101,10 @@ def read_gradesheet(people: Columns) -> GradeSheet:
     return GradeSheet(people, "Moodle" if any(map(_MOODLE.fullmatch, table.header)) else "your LMS", columns)
 
 
-def number_in(cell: str) -> Decimal | None:
+def number_in(cell: str) -> float | None:
     """Reads 1,000.50 and 1.000,50 alike. 1,000 could be either, so it is no number."""
     match = re.fullmatch(r"(\d{1,9}|\d{1,3}(?:[., \u00a0\u202f']\d{3})+(?=[.,]))(?:[.,](\d\d?|\d{4,12}))?", cell)
-    return Decimal(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else None
+    return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else None
 
 
 def _canvas_columns(people: Columns) -> list[GradeColumn]:

@@ -86,6 +86,12 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text, nullable=False),
     )
     op.create_table(
+        "downloads",
+        sa.Column("digest", sa.Text, primary_key=True),
+        sa.Column("student", sa.Text, sa.ForeignKey("students.id"), primary_key=True),
+        sa.Column("read_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
         "tokens",
         sa.Column("holder", sa.Text, primary_key=True),
         sa.Column("is_staff", sa.Boolean, primary_key=True),
