@@ -130,6 +130,9 @@ class Method:
     def variance(self, xs: Numbers, centre: Number) -> Number:
         return self.mean([(x - centre) ** 2 for x in xs], "variance")
 
+    def covariance(self, xs: Numbers, ys: Numbers, mean_x: Number, mean_y: Number) -> Number:
+        return self.mean([(x - mean_x) * (y - mean_y) for x, y in zip(xs, ys, strict=True)], "covariance")
+
     def spread(self, xs: Numbers, centre: Number) -> Number:
         return math.sqrt(self.variance(xs, centre))
 
@@ -160,6 +163,5 @@ class Method:
 
     def least_squares(self, xs: Numbers, ys: Numbers) -> Numbers:
         mean_x, mean_y = self.mean(xs, "centre"), self.mean(ys, "centre")
-        covariance = self.mean([(x - mean_x) * (y - mean_y) for x, y in zip(xs, ys, strict=True)], "covariance")
-        w = derived.best_slope(covariance, self.variance(xs, mean_x))
+        w = derived.best_slope(self.covariance(xs, ys, mean_x, mean_y), self.variance(xs, mean_x))
         return [w, self.intercept(w, mean_x, mean_y)]

@@ -103,20 +103,19 @@ class Recogniser(Generic[Probe]):
         is_right = [self._same(got, self._result((), index)) for index, got in enumerate(observed)]
         if all(is_right):
             return set()
-        order = sorted(self._cheapest_first, key=is_right.__getitem__)
-        wrong = {index for index in order if not is_right[index]}
+        wrong = {index for index, right in enumerate(is_right) if not right}
 
         def matching(candidates: Iterable[tuple[Change, ...]]) -> set[Explanation]:
             return {
                 frozenset(_MISTAKE_OF[change].id for change in changes)
                 for changes in candidates
-                if self._fits(changes, observed, order, wrong)
+                if self._fits(changes, observed, wrong)
             }
 
         if (singles := matching((change,) for change in self.changes)) or not pairs:
             return singles
         # Many pairs cancel a mean altogether (the first point only, and the first point skipped), so 0 proves none.
-        if any(self._fits((vanished,), observed, order, wrong) for vanished in _VANISHED_MEANS):
+        if any(self._fits((vanished,), observed, wrong) for vanished in _VANISHED_MEANS):
             return set()
         return matching(self._pairs)
 
@@ -132,16 +131,16 @@ class Recogniser(Generic[Probe]):
             if not (ranks[one] and ranks[other]) or max(ranks[one], ranks[other]) < _USUAL_FORMS
         ]
 
-    def _fits(self, changes: tuple[Change, ...], observed: Sequence[Any], order: list[int], wrong: set[int]) -> bool:
+    def _fits(self, changes: tuple[Change, ...], observed: Sequence[Any], wrong: set[int]) -> bool:
         # Where a mistake divides by zero or runs off the data, programs differ in what they do, so anything fits.
         undefined = set()
-        for index in order:
+        for index in self._cheapest_first:
             result = self._result(changes, index)
             if result is _UNDEFINED:
                 undefined.add(index)
             elif not self._same(observed[index], result):
                 return False
-        return len(undefined) <= len(order) * 0.7 and not wrong <= undefined
+        return len(undefined) <= len(observed) * 0.7 and not wrong <= undefined
 
     def _result(self, changes: tuple[Change, ...], index: int) -> Any:
         known = self._results[index]

@@ -8,6 +8,7 @@ from grader.maths.example import EXAMPLE
 
 X = [float(value) for value in EXAMPLE.x]
 Y = [float(value) for value in EXAMPLE.y]
+MANY_POINTS = 53
 
 
 class Problem(NamedTuple):
@@ -49,23 +50,25 @@ def problems(seed: str) -> tuple[Problem, ...]:
     # Quarters are exact in binary, so that each error is exactly 0.
     *x, w, b = (value / 4 for value in random.sample([*range(-11, 0), *range(1, 12)], 6))
     perfect_fit = Problem(x, [w * value + b for value in x], w, b, rate)
-    many_points = drawn(37, 3, 3, 0.08)
-    return one_point, five_points, *small_values, repeated_and_negative, perfect_fit, many_points
+    # Large errors show a clipped gradient. With x and y all positive, nothing cancels, so float32 is still enough.
+    x, _, w, b, rate = drawn(MANY_POINTS, 3, 3, 0.08)
+    many_and_large = Problem([abs(value) for value in x], spread_out(random, MANY_POINTS, 400, 900), w, b, rate)
+    return one_point, five_points, *small_values, repeated_and_negative, perfect_fit, many_and_large
 
 
 def trend(random: Random, count: int) -> tuple[list[float], list[float]]:
-    """Points scattered round a line."""
+    """Points scattered round a line. Among more than five, one x is 0 and one is repeated."""
     w, b = numbers(random, 2, 1)
     x = spread_out(random, count, -1, 3)
+    if count > 5:
+        x[-2:] = 0.0, x[0]
     return x, [round(w * value + b + noise, 3) for value, noise in zip(x, numbers(random, count, 0.5), strict=True)]
 
 
 @cache
 def trends(seed: str) -> tuple[tuple[list[float], list[float]], ...]:
     random = Random(seed)
-    x, y = trend(random, 6)
-    repeated = [*x[:5], x[0]], y
-    return *(trend(random, count) for count in (2, 3, 5)), repeated, trend(random, 37)
+    return tuple(trend(random, count) for count in (2, 3, 5, 7, MANY_POINTS))
 
 
 @cache

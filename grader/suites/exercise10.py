@@ -57,7 +57,9 @@ def test_a_shuffle_loses_nothing(batches: Function, seed: str) -> None:
 def test_the_seed_chooses_the_order(batches: Function, seed: str) -> None:
     """batches shuffles differently for different seeds"""
     one, another = (batches(MANY, 5, each) for each in seeds(seed))
-    assert another != batches.derived(MANY, 5, None), "The points are still in order, though a seed was given."
+    in_order = batches.derived(MANY, 5, None)
+    assert another != in_order, "The points are still in order, though a seed was given."
+    assert sorted(map(sorted, another)) != in_order, "The batches hold the same points as without a shuffle."
     assert one != another, IGNORES_ARGUMENTS
 
 

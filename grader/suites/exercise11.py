@@ -1,6 +1,7 @@
 """Exercise 11: the sigmoid, and the gradients of the mean log loss."""
 
 from functools import cache
+from random import Random
 
 from grader.maths.derived import LOGISTIC
 from grader.maths.method import Method
@@ -27,15 +28,16 @@ def test_sigmoid_near_zero(sigmoid: Function) -> None:
 
 def test_sigmoid_on_either_side(sigmoid: Function, seed: str) -> None:
     """sigmoid is right on either side of zero"""
-    for z in [9.0, *(abs(problem.y[0]) for problem in problems(seed))]:
+    for z in [10.5, *(abs(problem.x[0]) * 2 for problem in problems(seed))]:
         assert sigmoid(z) == close_to(sigmoid.derived(z))
         assert sigmoid(-z) == close_to(sigmoid.derived(-z))
 
 
 def test_sigmoid_far_from_zero(sigmoid: Function) -> None:
     """sigmoid is right at 1000 and at -1000"""
-    assert sigmoid(1000.0) == close_to(1)
-    assert sigmoid(-1000.0) == close_to(0)
+    for z in (1000.0, 750.0):  # The exponential overflows from 710.
+        assert sigmoid(z) == close_to(1)
+        assert sigmoid(-z) == close_to(0)
 
 
 def test_gradients_at_the_start(gradients: Function) -> None:
@@ -51,4 +53,5 @@ def test_gradients_are_the_slopes_of_the_log_loss(gradients: Function, seed: str
 
 @cache
 def _labelled(seed: str) -> list[tuple[Numbers, Numbers, float, float]]:
-    return [(x, [float(value > 0) for value in y], w / 2, b / 2) for x, y, w, b, _ in problems(seed)]
+    random = Random(seed)
+    return [(x, random.choices((0.0, 1.0), k=len(x)), w / 2, b / 2) for x, _, w, b, _ in problems(seed)]

@@ -56,4 +56,4 @@ def test_gradients_are_the_slopes_of_the_cost(gradients: Function, seed: str) ->
 @cache
 def _problems(seed: str) -> list[tuple[Numbers, Numbers, Numbers]]:
     random = Random(seed)
-    return [(x, y, numbers(random, 4, 1, digits=2)) for x, y, *_ in problems(seed)]
+    return [(x, numbers(random, len(x), 3), numbers(random, 4, 1, digits=2)) for x, *_ in problems(seed)]

@@ -3,7 +3,7 @@
 from grader.maths.method import Method
 from grader.maths.mistakes.descent import ASCENT
 from grader.maths.model import Numbers
-from grader.suites.data import X, Y, problems
+from grader.suites.data import MANY_POINTS, X, Y, problems
 from grader.suites.spec import Function, answer, close_to
 
 
@@ -25,8 +25,8 @@ def test_updates_of_the_worked_example(update: Function) -> None:
 
 def test_a_parameter_moves_against_its_gradient(update: Function, seed: str) -> None:
     """update moves against any gradient, at any rate"""
-    for x, _, w, _, rate in problems(seed):
-        gradient = x[len(x) // 2]
+    for x, y, w, _, rate in problems(seed):
+        gradient = y[0] if len(x) == MANY_POINTS else x[len(x) // 2]  # One is large, and one is 0.
         assert update(w, gradient, rate) == close_to(update.derived(w, gradient, rate))
 
 

@@ -26,6 +26,8 @@ def test_history_has_the_line_after_each_step(train: Function, seed: str) -> Non
     # The small values settle within their 60 steps, and the perfect fit never moves: neither may end the loop.
     for problem, iterations in zip(problems(seed), (3, 12, 2, 60, 1, 250, 5), strict=True):
         assert train(*problem, iterations) == close_to(train.derived(*problem, iterations))
+    # Nor may a rising cost.
+    assert train(X, Y, 0.0, 0.0, 0.1, 4) == close_to(train.derived(X, Y, 0.0, 0.0, 0.1, 4))
 
 
 def test_best_line_of_the_worked_example(least_squares: Function) -> None:

@@ -9,7 +9,7 @@ from random import Random
 from grader.maths.derived import LINE
 from grader.maths.method import Method
 from grader.maths.model import Numbers
-from grader.suites.data import X, Y, trend
+from grader.suites.data import MANY_POINTS, X, Y, trend
 from grader.suites.spec import Function, answer, close_to
 
 Run = tuple[list[float], list[float], float, float, int]
@@ -60,12 +60,15 @@ def _falling(seed: str) -> list[Run]:
     """Each tolerance lies well between two successive changes, so that no right answer can stop elsewhere."""
     random = Random(seed)
     runs: list[Run] = []
-    for count, steps, limit in ((2, 4, 9), (3, 3, 3), (4, 9, 8), (5, 14, 60), (8, 30, 60), (3, 2, 1)):
+    for count, steps, limit in ((2, 4, 9), (3, 3, 3), (4, 9, 8), (5, 14, 60), (8, 30, 60), (MANY_POINTS, 2, 1)):
         x, y, rate, changes = _drawn(
             random, count, (0.02, 0.06), steps, lambda falls: falls[-2] * 0.95 < falls[-1] < -1e-3
         )
         runs.append((x, y, rate, float(f"{sqrt(changes[-2] * changes[-1]):.3g}"), limit))
-    return [*runs, (x, y, rate, round(changes[0] * -2, 3), 9)]
+    flat_at_once: Run = x, y, rate, round(changes[0] * -2, 3), 9
+    x, y, rate, tolerance, limit = runs[0]
+    tiny_costs: Run = x, [round(value / 100, 5) for value in y], rate, tolerance / 100**2, limit  # They show rounding.
+    return [*runs, flat_at_once, tiny_costs]
 
 
 @cache

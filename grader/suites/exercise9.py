@@ -51,12 +51,16 @@ def test_descends_on_standardised_columns(fit_scaled: Function, seed: str) -> No
         assert fit_scaled(*run) == close_to(fit_scaled.derived(*run))
 
 
+def _with_a_repeat(rows: list[list[float]]) -> list[list[float]]:
+    return [*rows[:-1], rows[0]] if len(rows) > 5 else rows
+
+
 @cache
 def _problems(seed: str) -> list[tuple[Inputs, Numbers, Numbers, float]]:
     random = Random(seed)
     return [
         (
-            [numbers(random, features, size, digits) for _ in range(count)],
+            _with_a_repeat([numbers(random, features, size, digits) for _ in range(count)]),
             numbers(random, count, size, digits),
             numbers(random, features, size, digits),
             numbers(random, 1, size, digits)[0],
@@ -70,13 +74,13 @@ def _runs(seed: str) -> list[tuple[Inputs, Numbers, float, int]]:
     """Too few steps to converge, so that the answer shows how it was reached."""
     random = Random(seed)
     runs: list[tuple[Inputs, Numbers, float, int]] = []
-    for count, tops, steps in (
-        (3, (1, 3), 2),
-        (4, (2,), 1),
-        (5, (1, 100_000), 7),
-        (11, (5, -40, 0.5), 4),
-        (6, (2, 9), 25),
+    for count, tops, y_size, steps in (
+        (3, (0.3, 3), 0.3, 2),  # Small values show rounding.
+        (4, (2,), 2, 1),
+        (5, (1, 100_000), 3, 7),
+        (23, (5, -40, 0.5), 9, 4),
+        (6, (2, 9), 4, 25),
     ):
         rows = [list(row) for row in zip(*(spread_out(random, count, 0, top) for top in tops), strict=True)]
-        runs.append((rows, numbers(random, count, count - 2), round(random.uniform(0.03, 0.1), 3), steps))
+        runs.append((_with_a_repeat(rows), numbers(random, count, y_size), round(random.uniform(0.03, 0.1), 3), steps))
     return runs

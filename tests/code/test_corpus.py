@@ -10,9 +10,11 @@ def judged(marker):
 
 
 def test_verdicts_are_right_and_mistakes_are_named(judged):
-    for groups in judged.values():
+    for name, groups in judged.items():
+        # That corpus was written to find what the catalogue misses, and keeps those cases.
+        may_be_missed = 0.4 if name == "code-subtle.toml" else 0.1
         assert groups["wrong verdict"] == {}
-        assert len(groups["not named"]) <= 0.1 * len(groups["labelled"]), groups["not named"]
+        assert len(groups["not named"]) <= may_be_missed * len(groups["labelled"]), groups["not named"]
         assert len(groups["misnamed"]) <= 0.05 * len(groups["wrong answers"]), groups["misnamed"]
 
 

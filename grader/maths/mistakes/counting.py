@@ -14,6 +14,7 @@ from grader.maths.mistakes.entry import (
     GRADIENTS,
     Mistake,
     each_number,
+    has_features,
     on_mean,
     on_result,
     times,
@@ -70,6 +71,13 @@ def _for_each_target(
 ) -> Numbers:
     """A matrix product with that table gives a row of n values for each gradient."""
     return list(zip(*(right(xs, [y] * len(xs), params) for y in ys), strict=True))
+
+
+def _shifted_by_last_feature(
+    method: Method, right: Callable[..., Numbers], params: Numbers, scales: list[Numbers]
+) -> Numbers:
+    """Each feature's intercept is worked out from the scaled b, and replaces the one before."""
+    return right(params, [*((0, spread) for _, spread in scales[:-1]), scales[-1]])
 
 
 SUM_NOT_MEAN = Mistake(
@@ -130,6 +138,9 @@ ONLY_LAST_POINT = Mistake(
         on_result("history", lambda history: history[-1:]),
         on_result("batches", lambda batches: batches[-1:]),
         Change("epoch", lambda m, right, xs, ys, params, rate, batches: right(xs, ys, params, rate, batches[-1:])),
+        # y_hat = w * x + b, inside the loop over the features
+        Change("prediction", lambda m, right, x, params: right([0] * (len(x) - 1) + [x[-1]], params), has_features),
+        Change("unscale_all", _shifted_by_last_feature),
     ),
 )
 SKIPS_A_POINT = Mistake(

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, permutations
-from operator import itemgetter
+from operator import itemgetter, sub
 from typing import Any
 
+from grader.maths.derived import NETWORK
 from grader.maths.example import EXAMPLE
 from grader.maths.method import Change, Method, Slice
-from grader.maths.mistakes.entry import Mistake, on_result, on_update
+from grader.maths.mistakes.entry import Mistake, has_features, on_result, on_update
 from grader.maths.model import Inputs, Number, Numbers
 
 Stage = Callable[..., Any]
@@ -87,6 +88,11 @@ def _stop_noticed_late(method: Method, right: Stage, *arguments: Any) -> tuple[i
     return (steps + 1, status) if steps < arguments[-1] else (steps, "unfinished")
 
 
+def _converged_while_steep(method: Method, right: Stage, before: Number, after: Number, tolerance: Number) -> Any:
+    """if abs(after - before) > tolerance"""
+    return "converged" if abs(after - before) > tolerance else right(before, after, 0)
+
+
 def _batches_divided_by(size: Callable[[Inputs, list[list[int]]], int]) -> Change:
     def epoch(
         method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers, rate: Number, batches: list[list[int]]
@@ -96,6 +102,17 @@ def _batches_divided_by(size: Callable[[Inputs, list[list[int]]], int]) -> Chang
         return params
 
     return Change("epoch", epoch)
+
+
+def _predictions_carried_over(method: Method, right: Stage, rows: Inputs, ys: Numbers, params: Numbers) -> Any:
+    """The total of weight times feature is not set back to 0 for each row."""
+    carried = accumulate((method.prediction(row, [*params[:-1], 0]) for row in rows), initial=0)
+    return right(rows, list(map(sub, ys, carried)), params)
+
+
+def _unpacked_unit_by_unit(method: Method, right: Stage, xs: Inputs, ys: Numbers, params: Numbers) -> Any:
+    u1, v1, u2, v2 = params
+    return right(xs, ys, [u1, u2, v1, v2])
 
 
 def _full(batches: list[Sequence[int]]) -> list[Sequence[int]]:
@@ -139,7 +156,8 @@ SWAPPED_OUTPUTS = Mistake(
     "Compare the order that the exercise asks for with yours, both where you give values and where you unpack them.",
     (
         *(on_result(stage, _swapped) for stage in ("gradients", "step", "epoch", "unscale", "least_squares")),
-        *(replace(change, suits=lambda model: model.name == "network") for change in _reordered("gradients", 4)),
+        *(replace(change, suits=lambda model: model is NETWORK) for change in _reordered("gradients", 4)),
+        Change("gradients", _unpacked_unit_by_unit, lambda model: model is NETWORK),
         on_result("weights_and_bias", _swapped),
         on_result("history", lambda history: [_swapped(params) for params in history]),
         *_reordered("fit", 3),
@@ -186,6 +204,8 @@ ACCUMULATOR_NOT_RESET = Mistake(
         Change("path", _totals_carried_over),
         _carried_over(lambda n: 1 / n),
         _carried_over(lambda n: 2 / n),
+        Change("gradients", _predictions_carried_over, has_features),
+        # One total serves each weight in turn, and perhaps the bias too.
         on_result("gradients", lambda gradients: [*accumulate(gradients[:-1]), gradients[-1]]),
         on_result("gradients", lambda gradients: list(accumulate(gradients))),
         on_result("batches", lambda batches: list(accumulate(map(list, batches)))),
@@ -207,6 +227,7 @@ OFF_BY_ONE_ITERATIONS = Mistake(
         *_steps_off_by(1),
         *_steps_off_by(-1),
         Change("stop", _stop_noticed_late),
+        # history = [(w, b)], and appending before the step
         Change("history", lambda m, right, xs, ys, params, *rest: [params, *right(xs, ys, params, *rest)]),
         Change("history", lambda m, right, xs, ys, params, *rest: [params, *right(xs, ys, params, *rest)[:-1]]),
         Change("history", lambda m, right, xs, ys, params, rate, steps: right(xs, ys, params, rate, steps + 1)[1:]),
@@ -223,9 +244,11 @@ STOPS_EARLY = Mistake(
         on_result("batches", lambda batches: batches[:1]),
         Change("epoch", lambda m, right, xs, ys, params, rate, batches: right(xs, ys, params, rate, batches[:1])),
         Change("trained", lambda m, right, xs, ys, rate, steps: right(xs, ys, rate, 1)),
+        # A return in the loop's else branch, and a test that always holds
         on_result("verdict", lambda status: status or "unfinished"),
         on_result("verdict", lambda status: status or "converged"),
         Change("verdict", lambda m, right, before, after, tolerance: "converged"),
+        Change("verdict", _converged_while_steep),
     ),
 )
 RISE_AS_CONVERGED = Mistake(

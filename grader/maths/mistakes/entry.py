@@ -32,6 +32,10 @@ def any_model(model: Model) -> bool:
     return True
 
 
+def has_features(model: Model) -> bool:
+    return model.name.startswith("plane")
+
+
 def on_result(stage: str, change: Callable[[Any], Any], suits: Callable[[Model], bool] = any_model) -> Change:
     return Change(stage, lambda method, right, *arguments: change(right(*arguments)), suits)
 

@@ -13,6 +13,7 @@ from grader.maths.mistakes.entry import (
     EITHER_GRADIENT,
     GRADIENTS,
     Mistake,
+    has_features,
     in_either_gradient,
     on_mean,
     on_result,
@@ -36,6 +37,10 @@ def _is_a_line(model: Model) -> bool:
 
 def _is_logistic(model: Model) -> bool:
     return model is LOGISTIC
+
+
+def _is_network(model: Model) -> bool:
+    return model is NETWORK
 
 
 def _with_bias(params: Numbers, factor: Number) -> Numbers:
@@ -68,7 +73,7 @@ def _errors_apart_from_x(power: int) -> Change:
         columns = zip(*xs, strict=True) if isinstance(xs[0], Sequence) else [xs]
         return [*(db * sum(column) / len(xs) ** power for column in columns), db]
 
-    return Change("gradients", gradients, lambda model: _is_a_line(model) or model.name.startswith("plane"))
+    return Change("gradients", gradients, lambda model: _is_a_line(model) or has_features(model))
 
 
 def _expanded_apart(part: Callable[[Inputs, Numbers, Numbers], Numbers], power: int) -> Change:
@@ -83,9 +88,14 @@ def _expanded_apart(part: Callable[[Inputs, Numbers, Numbers], Numbers], power: 
     return Change("gradients", gradients, _is_a_line)
 
 
-def _bracket_squared(method: Method, slope: Number, x: Input, y: Number, params: Numbers, index: int) -> Number:
-    hidden = tanh(params[index] * x)
-    return slope * (1 - hidden) ** 2 / (1 - hidden**2)
+def _slope_of_tanh(wrong: Callable[[Number], Number]) -> Change:
+    """`wrong(h)` stands for the slope of h = tanh(u * x)."""
+
+    def slope(method: Method, right: Number, x: Input, y: Number, params: Numbers, index: int) -> Number:
+        hidden = tanh(params[index] * x)
+        return right * wrong(hidden) / (1 - hidden**2)
+
+    return replace(on_slope("dw", slope), suits=_is_network)
 
 
 SIGN_FLIPPED = Mistake(
@@ -97,12 +107,17 @@ SIGN_FLIPPED = Mistake(
     (
         on_result("error", neg),
         *times(EITHER_GRADIENT, lambda n: -1),
+        # 1 / (1 + exp(z))
         Change("prediction", lambda m, right, x, params: right(x, [-each for each in params]), _is_logistic),
         on_result("scaled", neg),
         *times((("covariance",),), lambda n: -1),
         Change("intercept", lambda m, right, w, mean_x, mean_y: right(-w, mean_x, mean_y)),
         on_result("intercept", neg),
         Change("unscale", lambda m, right, w, b, centre, spread: right(w, b, -centre, spread)),
+        Change("prediction", lambda m, right, x, params: 1 / (1 - exp(-LINE.predict(x, params))), _is_logistic),
+        _slope_of_tanh(lambda h: 1 + h**2),
+        # if after < before: "diverged"
+        Change("verdict", lambda m, right, before, after, tolerance: right(after, before, tolerance)),
     ),
 )
 MISSING_FACTOR_TWO = Mistake(
@@ -154,6 +169,7 @@ MISSING_BIAS = Mistake(
         *in_either_gradient(
             Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, 0)), _has_bias)
         ),
+        # The best line through the origin is the best line for the points and their mirror images.
         Change("least_squares", lambda m, right, xs, ys: [right([*xs, *map(neg, xs)], [*ys, *map(neg, ys)])[0], 0]),
         WITHOUT_BIAS,
     ),
@@ -174,17 +190,24 @@ MISPLACED_PARENTHESES = Mistake(
         # y - w*x + b, with and without a minus in front
         *in_either_gradient(Change("error", lambda m, right, x, y, p: right(x, y, _with_bias(p, -1)), _has_bias)),
         Change("error", lambda m, right, x, y, params: -right(x, y, _with_bias(params, -1)), _has_bias),
+        # w * (x + b)
         Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, params[0])), _is_a_line),
+        # w * (x - y) + b, and w * (x + b - y)
         Change("error", lambda m, right, x, y, params: right(x - y, 0, params), _is_a_line),
         Change("error", lambda m, right, x, y, params: right(x + params[1] - y, 0, _with_bias(params, 0)), _is_a_line),
+        # sigmoid(w*x + b - y), 1/1 + exp(-z), sigmoid(w*x) + b, and w * sigmoid(x) + b
         Change("error", lambda m, right, x, y, params: right(x, 0, [params[0], params[1] - y]), _is_logistic),
         Change("prediction", lambda m, right, x, params: 1 + exp(-LINE.predict(x, params)), _is_logistic),
         Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, 0)) + params[1], _is_logistic),
+        Change("prediction", lambda m, right, x, params: LINE.predict(right(x, (1, 0)), params), _is_logistic),
+        # sum(w * x + b for w, x in zip(weights, row))
+        Change("prediction", lambda m, right, x, params: right(x, _with_bias(params, len(x))), has_features),
+        # y_hat - y*x, x*y_hat - y, w*x + (b - y)*x, and x*w*x + b - y
         _x_times_only(lambda m, x, y, params: -y),
         _x_times_only(lambda m, x, y, params: m.prediction(x, params)),
         _x_times_only(lambda m, x, y, params: params[-1] - y),
         _x_times_only(lambda m, x, y, params: m.prediction(x, params) - params[-1]),
-        replace(on_slope("dw", _bracket_squared), suits=lambda model: model is NETWORK),
+        _slope_of_tanh(lambda h: (1 - h) ** 2),
         # 2 * y_hat - y
         Change("slopes", lambda m, right, x, y, params: right(x, y / 2, params)),
         on_slope("db", lambda m, slope, x, y, params, index: slope + y),
@@ -197,8 +220,11 @@ MISPLACED_PARENTHESES = Mistake(
         Change("update", lambda m, right, param, gradient, rate: (param - gradient) * rate),
         Change("scaled", lambda m, right, x, centre, spread: x - centre / spread),
         Change("spread", lambda m, right, xs, centre: m.variance(xs, centre) / 2),  # ** 1/2
-        Change("spread", lambda m, right, xs, centre: right(xs, centre) / len(xs) ** 0.5),
+        Change("spread", lambda m, right, xs, centre: right(xs, centre) / len(xs) ** 0.5),  # sqrt(total) / n
         Change("variance", lambda m, right, xs, centre: m.mean([x - centre**2 for x in xs], "variance")),
+        # x - mean_x * y - mean_y, averaged
+        Change("covariance", lambda m, right, xs, ys, mean_x, mean_y: mean_x - mean_x * mean_y - mean_y),
+        # (b - w*mean) / std, (b - w) * mean / std, and (mean_y - w) * mean_x
         Change("unscale", lambda m, right, w, b, centre, spread: right(w, b / spread, centre, spread)),
         Change("unscale", lambda m, right, w, b, centre, spread: right(w, b * centre / spread, centre, spread)),
         Change("intercept", lambda m, right, w, mean_x, mean_y: right(w, mean_x, mean_y * mean_x)),
