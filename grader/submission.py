@@ -1,6 +1,5 @@
 """A submission is a snapshot of a learner's answer files: the only thing that marking sees."""
 
-import os
 import re
 import stat
 from collections.abc import Iterable
@@ -12,6 +11,8 @@ MAX_FILES = 100
 MAX_TOTAL_BYTES = 2 * 1024 * 1024
 
 _ANSWER_NAME = re.compile(r"[^\W\d]\w{0,99}\.(py|txt)")
+# An ending added by Notepad or TextEdit, or a number added by a browser: exercise3.py.txt, exercise3 (1).py
+_MANGLED_NAME = re.compile(r"(exercise\d+)(?: \(\d+\)(\.py|\.txt)|(\.py|\.txt)\.(?:py|txt|rtf))")
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,15 @@ def is_answer_name(name: str) -> bool:
 
 def read_folder(folder: Path) -> Submission:
     """The answer files directly in a folder. Links are refused: this side would follow them with its own rights."""
+    paths = [path for path in folder.iterdir() if is_answer_name(path.name) or _MANGLED_NAME.fullmatch(path.name)]
     # The exercises come first, so that clutter beside them cannot use up the limits.
-    names = sorted(filter(is_answer_name, os.listdir(folder)), key=lambda name: (not name.startswith("exercise"), name))  # noqa: PTH208
-    return Submission.of((name, _read(folder / name)) for name in names)
+    paths.sort(key=lambda path: (not path.name.startswith("exercise"), path.name))
+    return Submission.of((path.name, _read(path)) for path in paths)
 
 
 def _read(path: Path) -> bytes | str:
+    if mangled := _MANGLED_NAME.fullmatch(path.name):
+        return f"if it is your answer, rename it to {''.join(mangled.groups(''))}"
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
             return "it is a link or a folder, not an ordinary file"

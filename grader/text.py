@@ -24,5 +24,9 @@ def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
+def place(file: str, line: int | None) -> str:
+    return printable(file) + (f":{line}" if line else "")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -53,8 +53,11 @@ def find_workspace(start: Path | None = None, names: Sequence[str] = ()) -> Work
         for folder in (root / "exercises", root):
             if _holds_answers(folder):
                 return _read(folder)
-    if start and here.is_dir():
-        return _read(here / "exercises" if (here / "exercises").is_dir() else here)
+        # No answer has its right name, so the report will say what is missing and what to rename.
+        if root == here and (here / "exercises").is_dir():
+            return _read(here / "exercises")
+        if root == here and here.is_dir() and (start or here.name == "exercises"):
+            return _read(here)
     where = f"at {here}" if start else f"in {here} or above it"
     raise UnusableInput(
         f"There is no exercises folder {where}. Name yours with --dir, or make one with: gdgrade init my-course"
@@ -88,6 +91,8 @@ def _read(folder: Path) -> Workspace:
         return Workspace(folder)
     try:
         fields = json.loads(path.read_bytes())
+        if "gdgrade" not in fields:  # Other programs have files of this name too.
+            return Workspace(folder)
         if fields["format"] > MANIFEST_FORMAT:
             raise UnusableInput(f"{path} was made by gdgrade {fields['gdgrade']}. Install that version or a later one.")
         points = fields["points"] and Points(**fields["points"])

@@ -8,7 +8,7 @@ import click
 
 from grader.cli.options import folder_option
 from grader.marking.marker import Marker
-from grader.render.text import summary_line
+from grader.render.text import summary
 from grader.sandbox import Sandbox
 from grader.submission import read_folder
 from grader.workspace import find_workspace
@@ -67,6 +67,6 @@ def list_exercises(folder: Path | None) -> None:
     with Sandbox() as sandbox:
         report = Marker(sandbox).mark_workspace(workspace, read_folder(workspace.folder), workspace.exercises)
     click.echo(f"Checked {report.folder}\n")
-    click.echo("\n".join(map(summary_line, report.exercises)))
+    click.echo(summary(report.exercises, among=report.exercises))
     passed = sum(exercise.status == "passed" for exercise in report.exercises)
     click.echo(f"\n{passed} of {len(report.exercises)} passed.")

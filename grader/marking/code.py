@@ -1,24 +1,19 @@
 """Marks code exercises: turns findings into checks, with one failure for each cause."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.course import COURSE, Exercise
-from grader.marking.findings import Finding, Findings, Name, examine, where
+from grader.marking import advice
+from grader.marking.causes import Causes
+from grader.marking.findings import Findings, examine
+from grader.marking.investigation import Finding, Name, where
+from grader.marking.source import has_more_than_a_stub
 from grader.marking.wording import fault_text
-from grader.maths.recognition import Diagnosis, Explanation
+from grader.maths.recognition import Diagnosis
 from grader.report import Check, ExerciseReport, Note
 from grader.sandbox import Sandbox
-from grader.text import printable
-
-
-@dataclass(frozen=True)
-class _Cause:
-    """A function that another one calls, and that fails its own checks."""
-
-    name: Name
-    finding: Finding
-    ids: frozenset[str]
+from grader.text import place, printable
 
 
 class CodeMarking:
@@ -35,6 +30,7 @@ class CodeMarking:
         self._sandbox, self._sources, self._secret, self._reveal = sandbox, sources, secret, reveal
         self._exercises = {each.file: each for each in (*COURSE, *exercises) if each.suite and each.file in sources}
         self._findings = examine(sandbox, sources, exercises, secret)
+        self._causes = Causes(self._exercises, self._examined)
 
     def report(self, exercise: Exercise) -> ExerciseReport:
         findings = self._examined(exercise.file)
@@ -45,7 +41,7 @@ class CodeMarking:
             report = exercise.report(checks, shares - len(findings.failed), shares)
         else:
             report = exercise.report([_not_loaded(exercise, findings)], 0, 1)
-            notes.pop()
+            notes.pop()  # The last problem is the check's own message.
         return replace(report, notes=notes, output=printable(findings.output))
 
     def _examined(self, file: str) -> Findings:
@@ -69,85 +65,44 @@ class CodeMarking:
     def _failed(self, title: str, name: Name, finding: Finding) -> Check:
         file, function = name
         if finding.hidden and not self._reveal:
-            diagnosis = Diagnosis.of(finding.explanations)
-            details = {
-                "Seen": f"{function} passes the public checks, but not those on other inputs.",
-                **diagnosis.details(),
-            }
-            details.setdefault("Next", "Make sure that it calculates its result for any input, with no special cases.")
-            return Check(title, "failed", diagnosis.ids, file=f"exercises/{file}", details=details, hidden=True)
+            return _failed_in_secret(title, name, finding)
         if finding.unwritten:
-            message = f"{function} is not written yet. Replace its `raise NotImplementedError` line with your code."
-            return Check(title, "unanswered", message=message, file=f"exercises/{finding.file}", line=finding.line)
-
-        causes = self._causes(name, {name})
-        explanations = self._narrowed(name, causes)
-        inherited = frozenset().union(*(cause.ids for cause in causes))
-        diagnosis, details, at = Diagnosis.of(explanations), dict(finding.details), finding
-        if causes and (not explanations or any(each <= inherited for each in explanations)):
-            cause = next((each for each in causes if each.ids & set(diagnosis.ids)), causes[0])
-            if cause.name[0] == file and not cause.finding.unwritten:
-                return Check(title, "skipped", message=f"Waits for {cause.name[1]}, which {function} calls.")
+            return self._unwritten(title, function, finding)
+        diagnosis, cause = self._causes.explain(name)
+        if cause and cause.file == file and not cause.finding.unwritten:
+            return Check(title, "skipped", message=f"Waits for {cause.function}, which {function} calls.")
+        details, next_step, at = dict(finding.details), finding.next_step, finding
+        if cause:
             state = "is not written yet" if cause.finding.unwritten else "fails its own checks"
-            details["Cause"] = f"{function} relies on {cause.name[1]} in {cause.name[0]}, which {state}. Start there."
+            details["Cause"] = f"{function} relies on {cause.function} in {cause.file}, which {state}. Start there."
             details.pop("Seen", None)
-            at = cause.finding
-            diagnosis = diagnosis if explanations else Diagnosis.of(self._narrowed(cause.name, []))
-        advice = diagnosis.details()
-        next_step = advice.pop("Next", None) or details.pop("Next", None) or _general_advice(details)
-        place = f"exercises/{at.file}" + (f":{at.line}" if at.line else "")
-        details |= {**advice, "Where": ", ".join(filter(None, (place, at.place))), "Next": next_step}
-        return Check(
-            title, "failed", diagnosis.ids, "", f"exercises/{at.file}", at.line, details, hidden=finding.hidden
-        )
+            next_step, at = "Get that function to pass first, then check this one again.", cause.finding
+        named, path = diagnosis.details(), f"exercises/{at.file}"
+        next_step = named.pop("Next", next_step)
+        details |= {**named, "Where": ", ".join(filter(None, (place(path, at.line), at.place))), "Next": next_step}
+        return Check(title, "failed", diagnosis.ids, file=path, line=at.line, details=details, hidden=finding.hidden)
 
-    def _callees(self, name: Name) -> list[tuple[Name, Finding | None]]:
-        """The exercises' functions that a failed one calls, each with its own public failure if it has one."""
-        callees = []
-        for file, function in self._examined(name[0]).failed[name[1]].called:
-            if (file, function) != name and file in self._exercises and function in self._examined(file).suite.answers:
-                finding = self._examined(file).failed.get(function)
-                callees.append(((file, function), None if finding and finding.hidden else finding))
-        return callees
-
-    def _causes(self, name: Name, seen: set[Name]) -> list[_Cause]:
-        """The deepest first. `seen` keeps functions that call each other from blaming each other."""
-        causes: list[_Cause] = []
-        for callee, finding in self._callees(name):
-            if finding and callee not in seen and name not in finding.called:
-                seen.add(callee)
-                deeper = self._causes(callee, seen)
-                ids = frozenset(Diagnosis.of(self._narrowed(callee, deeper)).ids)
-                causes += [*deeper, _Cause(callee, finding, ids)]
-        return causes
-
-    def _narrowed(self, name: Name, causes: list[_Cause]) -> set[Explanation]:
-        """Tells explanations with the same numbers apart by the learner's other functions."""
-        findings = self._examined(name[0])
-        explanations = findings.failed[name[1]].explanations
-        if len(explanations) < 2:
-            return explanations
-        shown = {id for cause in causes for id in cause.ids}
-        beside = [each for each in findings.failed.values() if len(each.explanations) == 1 and not each.hidden]
-        shown = shown or {id for each in beside for explanation in each.explanations for id in explanation}
-        ruled_out = {
-            mistake.id
-            for (file, function), finding in self._callees(name)
-            for mistake in self._examined(file).suite.answers[function].rules_out
-            if not finding or (finding.explanations and all(mistake.id not in each for each in finding.explanations))
-        }
-        support = {each: len(each & shown) - len(each & ruled_out) for each in explanations}
-        return {each for each in explanations if support[each] == max(support.values())}
+    def _unwritten(self, title: str, function: str, finding: Finding) -> Check:
+        check = Check(title, "unanswered", file=f"exercises/{finding.file}", line=finding.line)
+        # An instructor's own stub may come with code in it, so there code does not show that work has begun.
+        is_built_in = any(exercise.file == finding.file for exercise in COURSE)
+        if is_built_in and has_more_than_a_stub(self._sources.get(finding.file, b""), function):
+            details = {
+                "Problem": f"{function} stops at `raise NotImplementedError`, which is left over from the stub.",
+                "Where": place(f"exercises/{finding.file}", finding.line),
+                "Next": f"Delete that line. If {function} is defined twice, delete the definition that holds it.",
+            }
+            return replace(check, status="failed", details=details)
+        message = f"{function} is not written yet. Replace its `raise NotImplementedError` line with your code."
+        return replace(check, message=message)
 
 
-def _general_advice(details: dict[str, str]) -> str:
-    if "Cause" in details:
-        return "Get that function to pass first, then check this one again."
-    if "Error" in details:
-        return "Make this call in Python yourself, and print the values that the line above works with."
-    if "Expected" not in details:
-        return "Make this call in Python yourself, and hold the result against what the exercise asks for."
-    return "Work this call out on paper, then print your function's values step by step to find where they part."
+def _failed_in_secret(title: str, name: Name, finding: Finding) -> Check:
+    """Only the verdict and the mistakes: anything more could carry a secret input."""
+    diagnosis = Diagnosis.of(finding.explanations)
+    details = {"Seen": f"{name[1]} passes the public checks, but not those on other inputs.", **diagnosis.details()}
+    details.setdefault("Next", "Make sure that it calculates its result for any input, with no special cases.")
+    return Check(title, "failed", diagnosis.ids, file=f"exercises/{name[0]}", details=details, hidden=True)
 
 
 def _note(error: str, file: str, line: int | None) -> Note:
@@ -159,7 +114,7 @@ def _not_loaded(exercise: Exercise, findings: Findings) -> Check:
     file, line = where(fault, exercise.file)
     details = {
         "Error": fault_text(fault),
-        "Where": f"exercises/{file}" + (f":{line}" if line else ""),
-        "Next": "Python cannot run the file until this is mended. Look at that line and the one before it.",
+        "Where": place(f"exercises/{file}", line),
+        "Next": advice.for_fault(fault),
     }
     return Check(f"{exercise.file} can be loaded", "failed", file=f"exercises/{file}", line=line, details=details)

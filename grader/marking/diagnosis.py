@@ -7,20 +7,18 @@ from typing import Any
 
 from grader.marking import slips
 from grader.marking.calls import Arguments, Call, Failure, Trial, derived
+from grader.marking.patterns import by_pattern
 from grader.marking.suite import Test
-from grader.maths.example import EXAMPLE
-from grader.maths.method import Method
 from grader.maths.mistakes import Mistake
 from grader.maths.mistakes.counting import BROADCAST_SHAPE, INTEGER_DIVISION, ROUNDED_EARLY
-from grader.maths.mistakes.descent import ACCUMULATOR_NOT_RESET, IGNORES_ARGUMENTS, STOPS_EARLY
+from grader.maths.mistakes.descent import ACCUMULATOR_NOT_RESET
 from grader.maths.mistakes.formula import MISPLACED_PARENTHESES
-from grader.maths.mistakes.slips import HARD_CODED_ANSWER, MUTATES_INPUT
+from grader.maths.mistakes.slips import MUTATES_INPUT
 from grader.maths.recognition import Explanation, Recogniser, agree
 from grader.suites.spec import Answer
 
-_LITERAL = re.compile(rb"(?<![\w.])(?:\d{1,6}\.?\d{0,9}|\.\d{1,9})(?:[eE]-\d{1,2})?")
-_MAX_LITERALS = 40
-_OVERFLOWED = object()
+_OVERFLOWED = object()  # Agrees with any result, so that a second mistake can be seen behind an overflow.
+# What a source must hold to make each of these mistakes.
 _TRACES = {
     BROADCAST_SHAPE.id: rb"reshape|newaxis|None ?[],]|expand_dims|\[\[|matrix|c_\[|stack|ndmin|atleast_2d",
     INTEGER_DIVISION.id: rb"//|\bint\(|floor|trunc|=int\b",
@@ -85,8 +83,12 @@ def diagnose(trial: Trial, failure: Failure, seeds: tuple[str, ...], source: byt
     evidence = Evidence(calls=_call_all(trial, answer, probes.arguments) if call.arguments in probes.arguments else [])
     if recogniser and evidence.calls:
         observed = [_OVERFLOWED if slips.overflowed(each) else each.outcome.value for each in evidence.calls]
-        found = recogniser.explain(observed, pairs=False) or _by_pattern(evidence, probes, source)
-        evidence.explanations = _likeliest(found or recogniser.explain(observed), source)
+        # The plainest explanation first: one listed mistake, then a pattern, and only then a pair.
+        found = recogniser.explain(observed, pairs=False)
+        if not found:
+            mistake, evidence.remark = by_pattern(evidence.calls, probes.example_results, source)
+            found = _alone(mistake) if mistake else recogniser.explain(observed)
+        evidence.explanations = _likeliest(found, source)
     if call.outcome.changed:
         singles = {each for each in evidence.explanations if len(each) == 1}
         evidence.explanations = {each | {MUTATES_INPUT.id} for each in singles} or _alone(MUTATES_INPUT)
@@ -115,75 +117,9 @@ def _call_all(trial: Trial, answer: Answer, probes: list[Arguments]) -> list[Cal
 
 
 def _remembers_calls(trial: Trial, call: Call, source: bytes) -> bool:
+    """Whether the same call, made again, shows that something was kept from the first."""
     before, after = call.outcome.value, trial.call(call.answer, call.arguments).outcome.value
-    if (
-        isinstance(before, list)
-        and isinstance(after, list)
-        and len(after) > len(before)
-        and after[: len(before)] == before
-    ):
+    if isinstance(before, list) and isinstance(after, list) and after[: len(before)] == before != after:
         return True
     # By repr, so that NaN is the same as NaN.
     return repr(after) != repr(before) and after is not None and not re.search(rb"random|time|\.empty", source)
-
-
-def _by_pattern(evidence: Evidence, probes: Probes, source: bytes) -> set[Explanation]:
-    """Mistakes with too many forms to list."""
-    answer, calls = probes.answer, evidence.calls
-    wrong = [call for call in calls if not agree(call.outcome.value, probes.derived(*call.arguments))]
-    if not wrong:
-        return set()
-    if (
-        all(any(agree(call.outcome.value, result) for result in probes.example_results) for call in wrong)
-        and len(wrong) > 2
-    ):
-        return _alone(HARD_CODED_ANSWER)
-    if all(_is_start_of(call.outcome.value, probes.derived(*call.arguments)) for call in wrong):
-        return _alone(STOPS_EARLY)
-    if all(_is_rounded(call.outcome.value, probes.derived(*call.arguments)) for call in wrong) and b"round" in source:
-        return _alone(ROUNDED_EARLY)
-    for fixed in _fixed_arguments(answer, probes.arguments[0], source):
-        if _acts_as_if(fixed, calls, wrong):
-            evidence.remark = f"It makes no difference what is passed for {' and '.join(fixed)}."
-            return _alone(IGNORES_ARGUMENTS)
-    noise = answer.telltale([call.outcome.fault.type if call.outcome.fault else call.outcome.value for call in calls])
-    return _alone(noise) if noise else set()
-
-
-def _is_start_of(got: Any, expected: Any) -> bool:
-    is_history = isinstance(expected, list) and all(isinstance(entry, list) for entry in expected)
-    return is_history and isinstance(got, list) and bool(got) and agree(got, expected[: len(got)])
-
-
-def _is_rounded(got: Any, expected: Any) -> bool:
-    if isinstance(expected, list) and isinstance(got, list) and len(got) == len(expected):
-        return all(map(_is_rounded, got, expected))
-    return agree(got, expected) or (isinstance(expected, float) and any(got == round(expected, n) for n in range(5)))
-
-
-def _fixed_arguments(answer: Answer, sample: Arguments, source: bytes) -> list[dict[str, Any]]:
-    """Values that may have taken the place of arguments: the worked example's, and the numbers in the source."""
-    literals = list(dict.fromkeys(map(float, _LITERAL.findall(source))))[:_MAX_LITERALS]
-    data = {"x": list(EXAMPLE.x), "y": list(EXAMPLE.y)}
-    options: list[dict[str, Any]] = [{"x": data["x"]}, {"y": data["y"]}, data, {"w": 0}, {"b": 0}]
-    options += [{"w": w, "b": b} for w in [0, *literals[:8]] for b in [0, *literals[:8]]]
-    for name, value in zip(answer.parameters, sample, strict=True):
-        if isinstance(value, int | float):
-            # Zero is left out: a result that is merely dropped looks the same as a rate or a gradient of zero.
-            options += [{name: type(value)(literal)} for literal in literals if literal and literal < 1000]
-    return [option for option in options if set(option) <= set(answer.parameters)]
-
-
-def _acts_as_if(fixed: dict[str, Any], calls: list[Call], wrong: list[Call]) -> bool:
-    explained = False
-    for call in [*wrong, *calls]:
-        answer = call.answer
-        arguments = [fixed.get(name, value) for name, value in zip(answer.parameters, call.arguments, strict=True)]
-        try:
-            result = answer.work(Method(answer.model(arguments)), *arguments)
-        except (ArithmeticError, LookupError, ValueError):
-            continue  # Such as the example's x beside a y of another length.
-        if not agree(call.outcome.value, result):
-            return False
-        explained = explained or call in wrong
-    return explained

@@ -95,7 +95,7 @@ def _missing(exercise: Exercise, submission: Submission, answers: set[str]) -> E
         for other in sorted(submission.files.keys() - answers)
         if not other.removeprefix("exercise").split(".")[0].isdigit()
     ]
-    twins = [other for other in submission.files if other.split(".")[0] == exercise.id]
+    twins = [other for other in (*submission.files, *submission.refused) if other.split(".")[0] == exercise.id]
     near = twins or get_close_matches(exercise.file, strangers, n=1, cutoff=0.8)
     way_on = (
         f"Rename {near[0]} if that is your answer." if near else f"For a fresh one, run: gdgrade reset {exercise.id}"

@@ -2,12 +2,13 @@
 
 import shutil
 import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from click import style
 
 from grader.report import Check, ExerciseReport, Note, Report
-from grader.text import counted, printable
+from grader.text import counted, place, printable
 
 _MARKS = {
     "passed": ("ok", "green"),
@@ -21,25 +22,23 @@ _HIDDEN = {
     "pending": "This score is provisional: checks on hidden inputs come when you hand in.",
     "failed": "A check on hidden inputs failed.",
 }
+_ID_WIDTH = 11
 _OUTPUT_LINES = 12
 _LONG_LIST = 10  # With more checks than this, a run of like verdicts takes one line.
 _EXPLAINED = 4  # Later cells of a worksheet mostly follow from the first wrong ones.
 
 
 def render(report: Report) -> str:
-    lines = [f"Checked {printable(report.folder)}", ""] if report.folder else []
-    for exercise in report.exercises:
-        brief = len(report.exercises) > 1 and not _needs_words(exercise)
-        lines += (
-            [summary_line(exercise)]
-            if brief
-            else [*([""] if lines and lines[-1] else []), render_exercise(exercise), ""]
-        )
-    lines += [*([""] if lines[-1] else []), *(line for note in report.notes for line in _note(note))]
-    lines.append(f"Score: {report.score:g} of {report.max_score:g}. {_way_on(report)}")
+    paragraphs = [f"Checked {printable(report.folder)}"] if report.folder else []
+    # Among several exercises, those with nothing to explain take a line each.
+    for in_full, group in groupby(report.exercises, lambda each: len(report.exercises) == 1 or _needs_words(each)):
+        run = list(group)
+        paragraphs += map(render_exercise, run) if in_full else [summary(run, report.exercises)]
+    closing = [line for note in report.notes for line in _note(note)]
+    closing.append(f"Score: {report.score:g} of {report.max_score:g}. {_way_on(report)}")
     if report.hidden_checks in _HIDDEN:
-        lines.append(_HIDDEN[report.hidden_checks])
-    return "\n".join(lines) + "\n"
+        closing.append(_HIDDEN[report.hidden_checks])
+    return "\n\n".join([*paragraphs, "\n".join(closing)]) + "\n"
 
 
 def _needs_words(exercise: ExerciseReport) -> bool:
@@ -47,36 +46,49 @@ def _needs_words(exercise: ExerciseReport) -> bool:
     return exercise.status == "failed" or is_missing or bool(exercise.notes)
 
 
-def summary_line(exercise: ExerciseReport) -> str:
-    return f"{exercise.id:<11} {_status(exercise, 12)} {exercise.score:>5g}/{exercise.max_score:<4g} {exercise.title}"
+def summary(exercises: Iterable[ExerciseReport], among: Sequence[ExerciseReport]) -> str:
+    """A line for each exercise, in columns that are wide enough for any of `among`."""
+    width = max(_ID_WIDTH, *(len(each.id) for each in among))
+    return "\n".join(
+        f"{each.id:<{width}} {_status(each, 12)} {each.score:>5g}/{each.max_score:<4g} {each.title}"
+        for each in exercises
+    )
 
 
 def render_exercise(exercise: ExerciseReport) -> str:
-    lines = [
-        f"{style(f'{exercise.id}: {exercise.title}', bold=True)} ({_status(exercise)})",
-        *_check_lines(
-            [each for each in exercise.checks if exercise.status != "not_started" or each.status != "skipped"]
-        ),
+    heading = style(f"{exercise.id}: {exercise.title}", bold=True)
+    listed = [each for each in exercise.checks if exercise.status != "not_started" or each.status != "skipped"]
+    paragraphs = [
+        [f"{heading} ({_status(exercise)})", *_check_lines(listed)],
+        *_explanations(exercise.checks),
+        *map(_note, exercise.notes),
+        _printed(exercise.output.splitlines()),
     ]
-    explained = [check for check in exercise.checks if check.is_wrong]
-    unanswered = [check for check in exercise.checks if check.status == "unanswered" and check.message]
-    shown = [check for index, check in enumerate(explained) if index < _EXPLAINED or _is_its_own_cause(check)]
-    first_with: dict[str, str] = {}
-    for check in shown or unanswered[:1]:
-        details = _details(check)
-        if "Mistake" in details and (first := first_with.setdefault(details["Mistake"], check.name)) != check.name:
-            details["Mistake"] = f"The same as for: {first}"
-            details.pop("Next", None)
-        lines += ["", *([f"  {style(check.name, bold=True)}"] if len(explained) > 1 else [])]
-        lines += [line for label, text in details.items() for line in _labelled(label, text)]
-    if later := len(explained) - len(shown):
-        lines += ["", f"  Mend these first: {counted(later, 'more failure')} may follow from them."]
-    for note in exercise.notes:
-        lines += ["", *_note(note)]
-    if printed := exercise.output.splitlines():
-        more = [f"... and {counted(len(printed) - _OUTPUT_LINES, 'more line')}"] if len(printed) > _OUTPUT_LINES else []
-        lines += ["", "  Your code printed:", *(f"  | {line}" for line in [*printed[:_OUTPUT_LINES], *more])]
-    return "\n".join(lines)
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _explanations(checks: list[Check]) -> Iterator[list[str]]:
+    """A paragraph on each failure or, if there is none, on the first thing still to do."""
+    wrong = [check for check in checks if check.is_wrong]
+    shown = [check for index, check in enumerate(wrong) if index < _EXPLAINED or _is_its_own_cause(check)]
+    to_do = [check for check in checks if check.status == "unanswered" and check.message]
+    # One habit can spoil ten cells of a worksheet, and is explained once.
+    by_mistake: dict[str, list[Check]] = {}
+    for check in shown or to_do[:1]:
+        is_cell = "Mistake" in check.details and "Got" in check.details and "Call" not in check.details
+        by_mistake.setdefault(check.details["Mistake"] if is_cell else check.name, []).append(check)
+    for first, *others in by_mistake.values():
+        details = _details(first) | ({"Also in": "; ".join(each.name for each in others)} if others else {})
+        heading = [f"  {style(first.name, bold=True)}"] if len(wrong) > 1 else []
+        yield heading + [line for label, text in details.items() for line in _labelled(label, text)]
+    if later := len(wrong) - len(shown):
+        yield [f"  Mend these first: {counted(later, 'more failure')} may follow from them."]
+
+
+def _printed(lines: list[str]) -> list[str]:
+    if len(lines) > _OUTPUT_LINES:
+        lines = [*lines[:_OUTPUT_LINES], f"... and {counted(len(lines) - _OUTPUT_LINES, 'more line')}"]
+    return ["  Your code printed:", *(f"  | {line}" for line in lines)] if lines else []
 
 
 def _is_its_own_cause(check: Check) -> bool:
@@ -108,24 +120,19 @@ def _remark(check: Check) -> str:
 def _details(check: Check) -> dict[str, str]:
     details = dict(check.details) or {"Problem" if check.is_wrong else "Next": check.message}
     if check.file:
-        details.setdefault("Where", _place(check.file, check.line))
+        details.setdefault("Where", place(check.file, check.line))
     return details
 
 
 def _note(note: Note) -> list[str]:
-    return _labelled("Note", f"{_place(note.file, note.line)}: {note.message}" if note.file else note.message)
-
-
-def _place(file: str, line: int | None) -> str:
-    return printable(file) + (f":{line}" if line else "")
+    return _labelled("Note", f"{place(note.file, note.line)}: {note.message}" if note.file else note.message)
 
 
 def _labelled(label: str, text: str) -> list[str]:
     width = max(30, min(shutil.get_terminal_size((110, 24)).columns, 110) - 13)
-    wrapped = [line for part in text.splitlines() for line in textwrap.wrap(part, width, break_on_hyphens=False)] or [
-        ""
-    ]
-    return [f"  {style(label.ljust(9), bold=True)} {wrapped[0]}", *(f"{'':12}{line}" for line in wrapped[1:])]
+    wrap = textwrap.TextWrapper(width, break_on_hyphens=False).wrap
+    first, *rest = [row for part in text.splitlines() for row in wrap(part)] or [""]
+    return [f"  {style(label.ljust(9), bold=True)} {first}", *(" " * 12 + row for row in rest)]
 
 
 def _way_on(report: Report) -> str:

@@ -64,6 +64,14 @@ def mark(request):
         (HEAD + "    return Yes(), Yes()\n" + EQUAL_TO_ALL, "Expected", 2),
         (HEAD + "    return Any()\n" + EQUAL_TO_ALL, "object of type Any", 2),
         (RIGHT.encode("utf-16"), "UTF-8", None),
+        (HEAD + "    a = 1\n\treturn a, a\n", "spaces only", 3),
+        (HEAD + "    return \u201ca\u201d\n", "Type that line again", 2),
+        (HEAD + "    sum = 0\n    return sum(x), 1\n", "taken the name of a function", 3),
+        (HEAD + "    raise NotImplementedError\n    return 1, 2\n", "left over from the stub", 2),
+        (HEAD + "    return 1, 2\n" + HEAD + "    raise NotImplementedError\n", "defined twice", 4),
+        ("from helpers.slopes import gradients\n", "no folder", 1),
+        ("input()\n" + HEAD + "    return np.sum(x), 1\n", "Check the name's spelling", 3),
+        ("from nothing import (\n    a,\n    b as c,\n)\n" + HEAD + "    return c, 1\n", "earlier line failed", 1),
     ],
 )
 def test_an_accident_is_explained(mark, source, words, line):
@@ -103,6 +111,16 @@ def test_prints_are_kept_capped_and_free(mark):
     report = mark(f"for i in range(200_000): print(i)\n{RIGHT}")
     assert report.status == "passed"
     assert report.output.startswith("0\n1\n") and len(report.output) < 5000
+
+
+def test_a_syntax_error_in_an_imported_file_is_the_place_to_look(mark):
+    failure = mark(RIGHT.replace("exercise1", "mine"), mine="\ndef errors(x, y, w, b)\n").checks[0]
+    assert (failure.file, failure.line) == ("exercises/mine.py", 2)
+    assert "SyntaxError" in failure.details["Seen"]
+
+
+def test_a_result_of_the_wrong_shape_is_shown_on_the_worked_example(mark):
+    assert "x=[1, 2, 3, 4, 5]" in mark(HEAD + "    return 1\n").checks[0].details["Call"]
 
 
 def test_stray_files_change_nothing(mark):

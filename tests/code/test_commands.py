@@ -103,6 +103,21 @@ def test_a_missing_misnamed_or_linked_file_costs_only_its_exercise(course, gdgra
     assert "Rename Exercise3.py" in gdgrade("check", "--dir", course).stdout
 
 
+@pytest.mark.parametrize("name", ["Exercise3.py", "exercise3.py.txt", "exercise3 (1).py"])
+def test_a_folder_with_only_a_misnamed_answer_is_told_to_rename_it(gdgrade, tmp_path, monkeypatch, name):
+    (tmp_path / "exercises").mkdir()
+    (tmp_path / "exercises" / name).write_bytes(CLIMBING)
+    monkeypatch.chdir(tmp_path)
+    result = gdgrade("check", 3)
+    assert result.exit_code == 1 and "rename" in result.stdout.lower() and name in result.stdout
+
+
+def test_another_programs_manifest_is_ignored(course, gdgrade):
+    write(course)
+    (course / "exercises/manifest.json").write_text('{"name": "my browser extension"}')
+    assert gdgrade("check", 1, "--dir", course).exit_code == 0
+
+
 def test_wrong_calls_exit_2_and_name_the_way_on(course, gdgrade, tmp_path, monkeypatch):
     result = gdgrade("check", "exercise13", "--dir", course)
     assert result.exit_code == 2 and "exercise12" in result.stderr

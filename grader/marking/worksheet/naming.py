@@ -5,12 +5,12 @@ elsewhere on the sheet does not hide it. A mistake in the loop shows in no one s
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from grader.marking.worksheet.following import Cell, Iteration, agrees, is_anchored
-from grader.maths.datasets import BY_HAND, RIGHT, SIZE, TOLERANCE
+from grader.marking.worksheet.stages import STAGES, Stage, forms_of
+from grader.maths.datasets import BY_HAND, SIZE, TOLERANCE
 from grader.maths.derived import LINE
 from grader.maths.example import Points
 from grader.maths.method import Change, Method
@@ -26,62 +26,7 @@ Observed = list[tuple[float, float] | None]  # For each cell that is evidence, i
 _BEYOND_CHANCE = 0.2
 _FAR_FETCHED = {MISPLACED_PARENTHESES.id, *(each.id for each in CATALOGUE.values() if each.rare)}
 _PATH_SLACK = 2 * TOLERANCE  # Rounding adds up along the path.
-
-
-def _forms(*places: str) -> list[Change]:
-    """The changes to these stages of Method, or to these of its means."""
-    return [change for change in BY_HAND if not set(places).isdisjoint(change.quantities or [change.stage])]
-
-
-def _carried(cells: Sequence[Cell]) -> list[float]:
-    return [cell.carried.middle for cell in cells]
-
-
-def _from_errors(iteration: Iteration, points: Points) -> tuple[Numbers, Numbers, Numbers]:
-    """Points and a line on which the errors are the learner's."""
-    line = _carried(iteration.start)
-    return points.x, RIGHT.errors(points.x, _carried(iteration.errors), line), line
-
-
-def _errors(method: Method, iteration: Iteration, points: Points) -> Numbers:
-    line = _carried(iteration.start)
-    astray = RIGHT.errors(points.x, _carried(iteration.predictions), line)
-    return method.errors(points.x, [y + each for y, each in zip(points.y, astray, strict=True)], line)
-
-
-@dataclass(frozen=True)
-class _Stage:
-    cells: Callable[[Iteration], list[Cell]]
-    work: Callable[[Method, Iteration, Points], Numbers]
-    forms: list[Change]
-
-
-_STAGES = (
-    _Stage(
-        lambda each: each.predictions,
-        lambda method, each, points: method.predictions(points.x, _carried(each.start)),
-        _forms("prediction", "listed"),
-    ),
-    _Stage(lambda each: each.errors, _errors, _forms("error", "listed")),
-    _Stage(
-        lambda each: each.cost,
-        lambda method, each, points: [method.cost(*_from_errors(each, points))],
-        _forms("loss", "cost"),
-    ),
-    _Stage(
-        lambda each: each.gradients,
-        lambda method, each, points: method.gradients(*_from_errors(each, points)),
-        _forms("slopes", "gradients", "dw", "db"),
-    ),
-    _Stage(
-        lambda each: each.params,
-        lambda method, each, points: method.descend(
-            _carried(each.start), _carried(each.gradients), points.learning_rate
-        ),
-        _forms("update", "descend"),
-    ),
-)
-_LOOP_FORMS = _forms("step", "path", "history")
+_LOOP_FORMS = forms_of("step", "path", "history")
 
 
 def explain_slips(iterations: list[Iteration], points: Points) -> dict[str, set[Explanation]]:
@@ -89,7 +34,7 @@ def explain_slips(iterations: list[Iteration], points: Points) -> dict[str, set[
     found: dict[str, set[Explanation]] = {}
     inquiries = [
         _Inquiry(stage, iterations, points, found)
-        for stage in _STAGES
+        for stage in STAGES
         if any(cell.is_slip for each in iterations for cell in stage.cells(each))
     ]
     for inquiry in inquiries:
@@ -117,15 +62,17 @@ class _Inquiry:
     """Examines one stage's cells, a view at a time, and adds what it finds. Cells outside a view may hold anything."""
 
     def __init__(
-        self, stage: _Stage, iterations: list[Iteration], points: Points, found: dict[str, set[Explanation]]
+        self, stage: Stage, iterations: list[Iteration], points: Points, found: dict[str, set[Explanation]]
     ) -> None:
         self._stage, self._iterations, self._points, self._found = stage, iterations, points, found
-        self._rows = [stage.cells(each) for each in iterations]
+        self._rows = [stage.cells(each) for each in iterations]  # Such as iteration 1's dw and db.
         self._all = [cell for row in self._rows for cell in row]
-        self._is_list = len(self._rows[0]) == SIZE
+        self._is_list = len(self._rows[0]) == SIZE  # Predictions or errors.
+        # Such as dw in both iterations.
         self._columns = [] if self._is_list else list(zip(*self._rows, strict=True))
 
     def into_repeated_mistakes(self) -> None:
+        """One mistake that explains two slips or more."""
         for view in (self._all, *self._columns, *self._rows):
             if len(_slips(view)) >= 2:
                 self._examine(view)
@@ -184,6 +131,7 @@ class _Inquiry:
 
 
 def _into_the_loop(iterations: list[Iteration], points: Points, found: dict[str, set[Explanation]]) -> None:
+    """Tries the mistakes of the loop, alone or with those already found, on the learner's path of w and b."""
     slips = [cell.name for each in iterations for cell in _slips(each.cells) if cell not in each.cost]
     unexplained = [name for name in slips if name not in found]
     params = [cell for each in iterations for cell in each.params]

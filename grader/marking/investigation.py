@@ -1,0 +1,165 @@
+"""Finds out what it can about one function that fails: what to show, the mistake, and the line to point at."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+from grader.marking import advice
+from grader.marking.calls import Call, Failure, Trial, derived
+from grader.marking.diagnosis import Evidence, diagnose
+from grader.marking.observations import is_wrong, observe, smallest
+from grader.marking.source import may_define
+from grader.marking.suite import Test
+from grader.marking.wording import call_text, fault_text, form_text, result_text
+from grader.maths.mistakes.slips import NO_RETURN
+from grader.maths.recognition import Explanation
+from grader.sandbox import Fault
+from grader.suites.spec import Answer
+
+Name = tuple[str, str]  # A file, and a function in it.
+
+
+@dataclass
+class Finding:
+    """Why one function failed."""
+
+    test: Test
+    file: str
+    line: int | None
+    details: dict[str, str] = field(default_factory=dict)
+    next_step: str = ""  # Unless a named mistake has a better one.
+    place: str = ""  # What happens on that line.
+    explanations: set[Explanation] = field(default_factory=set)
+    called: tuple[Name, ...] = ()
+    unwritten: bool = False
+    hidden: bool = False
+
+
+def where(fault: Fault, file: str) -> tuple[str, int | None]:
+    return (fault.frames[-1].file, fault.frames[-1].line) if fault.frames else (file, None)
+
+
+@dataclass(frozen=True)
+class Investigation:
+    """Into the functions of `file`, which is loaded in `trial`."""
+
+    trial: Trial
+    file: str
+    sources: Mapping[str, bytes]
+
+    def of_undefined(self, name: str) -> Finding:
+        suite, functions = self.trial.suite, self.trial.program.functions
+        finding = Finding(suite.tests[name][0], self.file, 1, {"Problem": f"{self.file} has no function named {name}."})
+        others = {other.lower(): other for other in functions if other not in suite.answers}
+        if near := get_close_matches(name, others, n=1) or [other for other in others if name in other]:
+            found = others[near[0]]
+            finding.file, finding.line = functions[found].file or self.file, functions[found].line
+            finding.next_step = f"Did you mean {name} where you wrote {found}? The name must be exactly: {name}"
+        elif not self._blame_top_level(finding, name):
+            finding.next_step = f"Define it, not indented, starting with: {_signature(suite.answers[name])}"
+        return finding
+
+    def of_failure(self, failure: Failure, seeds: tuple[str, ...]) -> Finding:
+        answer, fault = failure.call.answer, failure.call.outcome.fault
+        defined = self.trial.program.functions[answer.name]
+        finding = Finding(failure.test, defined.file or self.file, defined.line, place=f"where {answer.name} begins")
+        is_reordered = defined.parameters != answer.parameters and set(defined.parameters) == set(answer.parameters)
+        if fault and fault.type == "NotImplementedError" and [each.function for each in fault.frames] == [answer.name]:
+            finding.file, finding.line = where(fault, self.file)
+            finding.unwritten = True
+        elif is_reordered or (fault and fault.kind == "signature"):
+            finding.details["Problem"] = (
+                f"{answer.name} takes ({', '.join(defined.parameters)}), "
+                f"but is called by position with ({', '.join(answer.parameters)})."
+            )
+            finding.next_step = f"Start it with: {_signature(answer)}"
+        else:
+            evidence = diagnose(self.trial, failure, seeds, self.sources[self.file])
+            call, expected, remark = self._call_to_show(failure, evidence)
+            finding.explanations = evidence.explanations
+            finding.details, finding.next_step = _details(call, expected, remark), _next_step(call, expected)
+            self._locate(finding, call)
+        return finding
+
+    def _call_to_show(self, failure: Failure, evidence: Evidence) -> tuple[Call, Any, str]:
+        """The call, its right result if there is just one, and what can be said of it."""
+        call, expected, remarks = failure.call, failure.expected, [evidence.remark]
+        answer = call.answer
+        if expected is None and call.is_broken:
+            expected = derived(answer, call.arguments)
+        if not evidence.explanations and (wrong := list(filter(is_wrong, evidence.calls))):
+            # A smaller call helps only with wrong numbers: for a crash or a wrong shape, the first is as good.
+            if not call.outcome.fault and _has_form_of(call, derived(answer, call.arguments)):
+                call = smallest(wrong)
+            expected, remarks = derived(answer, call.arguments), [observe(self.trial, call, evidence.calls)]
+            if call.arguments != failure.call.arguments:
+                remarks.insert(0, f"This is the smallest of the {len(wrong)} calls that fail.")
+        if changed := [answer.parameters[index] for index in call.outcome.changed]:
+            remarks.insert(0, f"It changes {' and '.join(changed)}.")
+        if isinstance(failure.reason, str):
+            remarks.insert(0, failure.reason)
+        return call, expected, " ".join(remarks).strip()
+
+    def _locate(self, finding: Finding, call: Call) -> None:
+        """Finds the line to point at, and the learner's other functions that took part."""
+        fault = call.outcome.fault
+        if fault and fault.frames:
+            finding.file, finding.line = where(fault, finding.file)
+            event = "fails" if fault.kind == "exception" else "was stopped"
+            finding.place = f"where {fault.frames[-1].function} {event}"
+            finding.called = tuple((frame.file, frame.function) for frame in fault.frames)
+        if fault and fault.kind != "exception":
+            return  # Tracing it would cost a second time limit.
+        traced = self.trial.call(call.answer, call.arguments, trace=True).outcome
+        finding.called = traced.called or finding.called
+        if not fault:
+            if traced.return_line:
+                finding.line = traced.return_line
+                finding.place = f"where {call.answer.name} {'ends' if call.outcome.value is None else 'returns this'}"
+        elif fault.type == "NameError" and (undefined := re.match(r"name '(\w+)'", fault.message)):
+            self._blame_top_level(finding, undefined[1])
+        elif "NoneType" in fault.message and traced.returned_none:
+            finding.explanations = {frozenset([NO_RETURN.id])}
+            finding.details["Seen"] = f"It calls {traced.returned_none[0]}, which returns None."
+
+    def _blame_top_level(self, finding: Finding, name: str) -> bool:
+        """Points the finding at a failed top-level statement that would have defined the name, if there is one."""
+        for problem in self.trial.program.problems:
+            if any(may_define(self.sources.get(frame.file, b""), frame.line, name) for frame in problem.frames):
+                finding.file, finding.line = where(problem, self.file)
+                finding.details["Seen"] = f"{name} is missing because an earlier line failed. {fault_text(problem)}"
+                finding.place, finding.next_step = "the line that failed", advice.for_fault(problem)
+                return True
+        return False
+
+
+def _signature(answer: Answer) -> str:
+    return f"def {answer.name}({', '.join(answer.parameters)}):"
+
+
+def _has_form_of(call: Call, expected: Any) -> bool:
+    return form_text(call.outcome.value) == form_text(expected)
+
+
+def _next_step(call: Call, expected: Any) -> str:
+    if call.outcome.fault:
+        return advice.for_fault(call.outcome.fault)
+    if expected is None:
+        return advice.BY_THE_TASK
+    return advice.BY_HAND if _has_form_of(call, expected) else advice.BY_THE_FORM
+
+
+def _details(call: Call, expected: Any, remark: str) -> dict[str, str]:
+    outcome, details = call.outcome, {"Call": call_text(call)}
+    if outcome.fault:
+        details["Error"] = fault_text(outcome.fault)
+    else:
+        printed = " (it printed something instead)" if outcome.value is None and outcome.printed else ""
+        details["Got"] = result_text(call.answer, outcome.value) + printed
+    if expected is not None:
+        details["Expected"] = result_text(call.answer, expected)
+    if remark:
+        details["Seen"] = remark
+    return details
