@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from grader.errors import UnusableInput
-from grader.report import Check, ExerciseReport, ExerciseStatus, marks
+from grader.report import Check, ExerciseReport, ExerciseStatus
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries exercises/ inside the package; a checkout has it beside the package.
@@ -57,8 +57,7 @@ class Exercise:
         status: ExerciseStatus = "passed" if earned == shares else "failed"
         if not earned and all(check.status in ("unanswered", "skipped") for check in checks):
             status = "not_started"
-        score = marks(self.marks * earned / shares)
-        return ExerciseReport(self.id, self.title, status, score, marks(self.marks), checks)
+        return ExerciseReport(self.id, self.title, status, self.marks * earned / shares, self.marks, checks)
 
 
 def _code(number: int, title: str, imports: Sequence[int] = ()) -> Exercise:

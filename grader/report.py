@@ -59,6 +59,9 @@ class ExerciseReport:
     output: str = ""  # What the learner's code printed on public calls, capped.
     flags: list[str] = field(default_factory=list)  # Facts for staff to judge, such as "matches-another-key".
 
+    def __post_init__(self) -> None:
+        self.score, self.max_score = marks(self.score), marks(self.max_score)
+
 
 @dataclass
 class Report:
@@ -70,6 +73,9 @@ class Report:
     hidden_checks: HiddenChecks = "none"
     notes: list[Note] = field(default_factory=list)
     version: int = 1
+
+    def __post_init__(self) -> None:
+        self.score, self.max_score = marks(self.score), marks(self.max_score)
 
     @property
     def passed(self) -> bool:

@@ -13,6 +13,7 @@ from grader.course import OwnSuite
 from grader.errors import UnusableInput
 from grader.marking.own import collection
 from grader.marking.own.stand_in import StandIn, repeatable
+from grader.marking.own.subjects import subject_of
 from grader.suites.spec import Answer, Function
 
 PUBLIC_SEED = "check"  # On its inputs every known mistake shows, and no two look alike by chance: a test holds that.
@@ -106,7 +107,7 @@ def _own(suite: OwnSuite, path: Path, name: str) -> tuple[dict[str, Answer], lis
         answers |= _declared(module.obj)
         _provide(module.session, ["seed", *answers])
         items = list(filter(collection.is_wanted, _items(module)))
-    subjects = (collection.subject_of(item, suite.source, answers) for item in items)
+    subjects = (subject_of(item, suite.source, answers) for item in items)
     return answers, [
         _OwnTest(_title(item) + collection.case_of(item), subject, "seed" in item.fixturenames, item, stand_in)
         for item, subject in zip(items, subjects, strict=True)

@@ -15,7 +15,6 @@ from grader.errors import GraderFailure
 from grader.marking.own.fresh_start import add_fresh_start
 from grader.marking.own.stand_in import PLAIN_DATA, repeatable
 from grader.marking.own.subjects import names_in
-from grader.marking.own.subjects import subject_of as subject_of
 from grader.suites.spec import Mismatch
 
 _NOT_PASSED = re.compile(r"\b(dict|set|Callable|ndarray|NDArray|Tensor|DataFrame)\b", re.IGNORECASE)

@@ -149,21 +149,6 @@ IGNORES_ARGUMENTS = Mistake(
     "Follow each parameter from the def line to the return. Is it used, and is it overwritten on the way?",
     (Change("update", lambda m, right, param, gradient, rate: right(param, gradient, EXAMPLE.learning_rate)),),
 )
-SWAPPED_OUTPUTS = Mistake(
-    "swapped-outputs",
-    "Right values in the wrong order",
-    "The values are right but have changed places. Some courses put the bias first; this one does not.",
-    "Compare the order that the exercise asks for with yours, both where you give values and where you unpack them.",
-    (
-        *(on_result(stage, _swapped) for stage in ("gradients", "step", "epoch", "unscale", "least_squares")),
-        *(replace(change, suits=lambda model: model is NETWORK) for change in _reordered("gradients", 4)),
-        Change("gradients", _unpacked_unit_by_unit, lambda model: model is NETWORK),
-        on_result("weights_and_bias", _swapped),
-        on_result("history", lambda history: [_swapped(params) for params in history]),
-        *_reordered("fit", 3),
-        *_reordered("standardize", 3),
-    ),
-)
 SEQUENTIAL_UPDATE = Mistake(
     "sequential-update",
     "One parameter moved before the other's gradient was known",
@@ -276,4 +261,20 @@ BATCH_DIVIDED_BY_N = Mistake(
     "A batch's total is divided by the size of the data set, or of a full batch, instead of by its own.",
     "Take a last batch with a single point. What does your code divide its total by?",
     (_batches_divided_by(lambda xs, batches: len(xs)), _batches_divided_by(lambda xs, batches: len(batches[0]))),
+)
+# Last, so that it applies to the result of any other mistake.
+SWAPPED_OUTPUTS = Mistake(
+    "swapped-outputs",
+    "Right values in the wrong order",
+    "The values are right but have changed places. Some courses put the bias first; this one does not.",
+    "Compare the order that the exercise asks for with yours, both where you give values and where you unpack them.",
+    (
+        *(on_result(stage, _swapped) for stage in ("gradients", "step", "epoch", "unscale", "least_squares")),
+        *(replace(change, suits=lambda model: model is NETWORK) for change in _reordered("gradients", 4)),
+        Change("gradients", _unpacked_unit_by_unit, lambda model: model is NETWORK),
+        on_result("weights_and_bias", _swapped),
+        on_result("history", lambda history: [_swapped(params) for params in history]),
+        *_reordered("fit", 3),
+        *_reordered("standardize", 3),
+    ),
 )

@@ -58,7 +58,7 @@ def describe(error: BaseException) -> Described:
         if isinstance(error, cause):
             return kind, name if cause.__module__ == "builtins" else "", "", places
     try:
-        message = str(error)
+        message = str(error).replace(FOLDER, "")
     except BaseException:
         message = ""
     return "exception", name, message if len(message) <= MAX_TEXT else message[: MAX_TEXT - 3] + "...", places

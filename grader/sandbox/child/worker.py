@@ -146,17 +146,18 @@ class Worker:
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] | None = (), level: int = 0
     ) -> ModuleType:
-        """Say when a library is being loaded, because that time is not the learner's."""
+        """Say when a library is being loaded, because that time, and what it prints, are not the learner's."""
         wanted = (name, *(fromlist or ()))
         if self._importing or level or wanted in self._imports_seen or self._importer.owns(name) or _is_loaded(*wanted):
             return _real_import(name, globals, locals, fromlist, level)
         self._imports_seen.add(wanted)
         self._importing = True
         self.stream.tell_parent('["importing",true]')
+        room, self.stream.room = self.stream.room, 0  # Such as Matplotlib's complaint that it cannot save its cache.
         try:
             return _real_import(name, globals, locals, fromlist, level)
         finally:
-            self._importing = False
+            self._importing, self.stream.room = False, room
             self._seed_numpy()
             self.stream.tell_parent('["importing",false]')
 
