@@ -27,8 +27,9 @@ _Item = TypeVar("_Item")
 _Value = TypeVar("_Value")
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores() -> list[int | None]:
+    """Those that this process may use; each is None where the system does not let a process choose."""
+    return [*os.sched_getaffinity(0)] if hasattr(os, "sched_getaffinity") else [None] * (os.cpu_count() or 1)
 
 
 class LocalPool(Executor):
@@ -38,22 +39,24 @@ class LocalPool(Executor):
     """
 
     def __init__(self, size: int | None = None) -> None:
-        self.size = size or cores()
+        cores = usable_cores()
+        self.size = size or len(cores)
         # A new Python looks in the current folder first, and that may be a student's.
         os.environ["PYTHONSAFEPATH"] = "1"
         # Workers end at once when this pipe closes, which it also does if this process is killed.
         self._workers_end, self._lifeline = multiprocessing.Pipe(duplex=False)
         self._threads = ThreadPoolExecutor(self.size)
-        self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
-        for _ in range(self.size):
-            self._idle.put(self._start_worker())
+        self._idle: SimpleQueue[tuple[ProcessPoolExecutor, int | None]] = SimpleQueue()
+        # A worker and its sandbox take turns, so keeping both on one core saves waking another for every call.
+        for core in cores if self.size == len(cores) else [None] * self.size:
+            self._idle.put((self._start_worker(core), core))
 
     def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
         return self._threads.submit(self._run, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._threads.shutdown(cancel_futures=cancel_futures)
-        workers = [self._idle.get() for _ in range(self._idle.qsize())]
+        workers = [self._idle.get()[0] for _ in range(self._idle.qsize())]
         with ThreadPoolExecutor(self.size) as together:
             together.map(ProcessPoolExecutor.shutdown, workers)
 
@@ -62,13 +65,14 @@ class LocalPool(Executor):
             self._lifeline.close()
         self.shutdown()
 
-    def _start_worker(self) -> ProcessPoolExecutor:
-        worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare_worker, (self._workers_end,))
+    def _start_worker(self, core: int | None) -> ProcessPoolExecutor:
+        context = multiprocessing.get_context("spawn")
+        worker = ProcessPoolExecutor(1, context, _prepare_worker, (self._workers_end, core))
         worker.submit(int)  # The process starts with its first job.
         return worker
 
     def _run(self, job: Callable[[], _Value]) -> _Value:
-        worker = self._idle.get()
+        worker, core = self._idle.get()
         try:
             for _ in range(2):
                 try:
@@ -77,10 +81,10 @@ class LocalPool(Executor):
                     worker.shutdown()
                     if self._lifeline.closed:
                         break
-                    worker = self._start_worker()
+                    worker = self._start_worker(core)
             raise GraderFailure("the worker process died twice on this job")
         finally:
-            self._idle.put(worker)
+            self._idle.put((worker, core))
 
 
 def as_finished(
@@ -101,13 +105,17 @@ def as_finished(
             future.cancel()
 
 
-def _prepare_worker(lifeline: Any) -> None:
+def _prepare_worker(lifeline: Any, core: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
+    gc.disable()
     for module in ("grader.classroom.worker", "grader.marking.code", "grader.render.html"):
         import_module(module)
+    if core is not None:
+        os.sched_setaffinity(0, {core})
     gc.freeze()  # What is loaded by now lives as long as the process, so no collection need look at it.
+    gc.enable()
 
 
 def _watched(job: Callable[[], _Value]) -> _Value:

@@ -1,5 +1,7 @@
 """The `gdgrade` command. A subcommand's module is imported only when it runs, which keeps every start quick."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -93,6 +95,9 @@ def main() -> None:
       gdgrade check exercise3
       gdgrade grade hw1 submissions.zip --out results
     """
+    # A short command is mostly imports, which leave no garbage: looking for it would take a fifth of the time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A legacy code page cannot show every name.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from grader.classroom.pool import cores
+from grader.classroom.pool import usable_cores
 from grader.cli.options import assignment_argument
 from grader.cli.staff import roster_options, scheduler_option, start_workers, unconfined_option, workers_option
 from grader.errors import UnusableInput
@@ -105,6 +105,6 @@ def serve(assignment: Path, port: int, host: str, workers: int | None, scheduler
         with loaded.gradebook() as gradebook:
             rules = LiveRules(loaded, gradebook, lambda now: Grading(now, gradebook, executor, unconfined=unconfined))
             rules.now().grading.prove().result()
-            warm_up(rules.now().grading, workers or cores())
+            warm_up(rules.now().grading, workers or len(usable_cores()))
             run(Desk(rules, gradebook), host, port, lambda address: click.echo(f"Serving {loaded.name} at {address}"))
         sys.exit(0)  # Leaving this way ends the workers at once. What they are marking is marked after the next start.

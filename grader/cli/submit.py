@@ -1,7 +1,5 @@
 """`submit`."""
 
-import atexit
-import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -57,7 +55,6 @@ def submit(
       gdgrade submit --server https://grader.example.edu --format github
       gdgrade submit --out hw1.zip
     """
-    atexit.register(gc.freeze)  # Python's last collection of garbage would take a tenth of this command's time.
     workspace = find_workspace(folder)
     files = _answers(workspace)
     server = server or workspace.server

@@ -11,7 +11,7 @@ import pytest
 from grader.marking.formulas import mark_formulas
 from grader.maths.derived import LINE
 from grader.maths.formulas.evaluation import evaluate
-from grader.maths.formulas.judge import how_read
+from grader.maths.formulas.judge import line_judge
 from grader.maths.formulas.probes import ordinary_probes
 from tests.formulas.sheets import EXERCISE, mark, mark_sheet
 
@@ -126,7 +126,9 @@ def test_the_manuals_examples_are_read_as_it_says():
     same, two_ways = (re.search(rf"^\| {heading} .*?\n\n", manual, re.S | re.M)[0] for heading in ("style", "typed"))
     examples = re.findall("`(.+?)`", same)
     [probe] = ordinary_probes(LINE, ["x"], [7])
-    values = {round(evaluate(how_read(text).formulas[0], probe.values), 20) for text in ["mean(x*y)", *examples]}
+    values = {
+        round(evaluate(line_judge().read(text).formulas[0], probe.values), 20) for text in ["mean(x*y)", *examples]
+    }
     assert len(examples) > 15 and len(values) == 1
     refused = [text for row in two_ways.splitlines()[2:-1] for text in re.findall("`(.+?)`", row.split("|")[1])]
     assert {mark("mse", text).status for text in refused} == {"unreadable"}

@@ -8,7 +8,7 @@ from matplotlib.mathtext import MathTextParser
 
 from grader.maths.derived import LINE
 from grader.maths.formulas.evaluation import evaluate
-from grader.maths.formulas.judge import how_read
+from grader.maths.formulas.judge import line_judge
 from grader.maths.formulas.probes import ordinary_probes
 from tests.formulas.notations import NOTATIONS, RIGHT, changed, rewritten, written
 from tests.formulas.sheets import PIECES, mark
@@ -56,17 +56,17 @@ def test_no_slip_of_the_finger_crashes_the_reader(text, start, length, piece):
 def test_what_is_shown_is_ascii_and_reads_back_with_the_same_value():
     [probe] = ordinary_probes(LINE, ["x"], [7])
     for text in READABLE:
-        reading = how_read(text)
+        reading = line_judge().read(text)
         assert reading.text.isascii()
         if "_t" in reading.text or "idx" in reading.text:  # Only their own sum or loop makes indices of these.
             continue
-        values = [evaluate(each.formulas[-1], probe.values) for each in (reading, how_read(reading.text))]
+        values = [evaluate(each.formulas[-1], probe.values) for each in (reading, line_judge().read(reading.text))]
         assert values[0] == pytest.approx(values[1]), text
 
 
 def test_what_is_shown_can_be_typeset():
     parser = MathTextParser("path")
-    shown = sorted({how_read(text).latex for text in READABLE})
+    shown = sorted({line_judge().read(text).latex for text in READABLE})
     assert all(convert(latex).startswith("<math") for latex in shown)
     one_for_each_set_of_commands = {frozenset(word[:4] for word in latex.split("\\")[1:]): latex for latex in shown}
     assert all(parser.parse(f"${latex}$").width > 0 for latex in one_for_each_set_of_commands.values())

@@ -132,8 +132,3 @@ def _picks_points(node: Node) -> bool:
 @cache
 def line_judge() -> Judge:
     return Judge()
-
-
-def how_read(text: str) -> Reading:
-    """How one of the line's formulas is read, without judging it. Raises Unreadable."""
-    return line_judge().read(text)
