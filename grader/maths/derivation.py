@@ -5,6 +5,7 @@ After a change here, run `python -m grader.maths.derivation`; a test fails until
 """
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -69,8 +70,15 @@ def _python(expression: Expr) -> str:
     return str(PythonCodePrinter({"user_functions": {"exp": "exp"}}).doprint(expression))
 
 
-def _names(symbols: tuple[Expr, ...]) -> str:
-    return f"[{', '.join(map(str, symbols))}]"
+def _unpacking(definition: Definition, *expressions: Expr) -> list[str]:
+    """The lines that give names to the parameters and inputs which the expressions use."""
+    rows = {"params": definition.parameters, **({} if definition.inputs == (x,) else {"x": definition.inputs})}
+    used = sympy.Tuple(*expressions).free_symbols
+    return [
+        f"[{', '.join(str(symbol) if symbol in used else '_' for symbol in symbols)}] = {row}"
+        for row, symbols in rows.items()
+        if used.intersection(symbols)
+    ]
 
 
 def _function(name: str, arguments: str, returns: str, *lines: str) -> str:
@@ -80,17 +88,16 @@ def _function(name: str, arguments: str, returns: str, *lines: str) -> str:
 def model_source(definition: Definition) -> str:
     """Python that, after HEADER, defines the Model under the definition's name in capitals."""
     name = definition.name
-    unpack = [f"{_names(definition.parameters)} = params"]
-    if definition.inputs != (x,):
-        unpack.append(f"{_names(definition.inputs)} = x")
     loss = definition.in_terms_of_error(definition.point_loss())
     squared = bool(loss.is_polynomial(error) and sympy.degree(loss, error) == 2)
-    gradient = [f"    {_python(definition.in_terms_of_error(term))}," for term in definition.point_gradient()]
+    gradient = [definition.in_terms_of_error(term) for term in definition.point_gradient()]
+    prediction, slopes = definition.prediction, [f"    {_python(term)}," for term in gradient]
     at_point, with_error = "x: Input, params: Numbers", "x: Input, error: Number, params: Numbers"
+    unpack = partial(_unpacking, definition)
     return (
-        _function(f"_{name}_predict", at_point, "Number", *unpack, f"return {_python(definition.prediction)}")
-        + _function(f"_{name}_loss", with_error, "Number", *unpack, f"return {_python(loss)}")
-        + _function(f"_{name}_gradient", with_error, "Numbers", *unpack, "return (", *gradient, ")")
+        _function(f"_{name}_predict", at_point, "Number", *unpack(prediction), f"return {_python(prediction)}")
+        + _function(f"_{name}_loss", with_error, "Number", *unpack(loss), f"return {_python(loss)}")
+        + _function(f"_{name}_gradient", with_error, "Numbers", *unpack(*gradient), "return (", *slopes, ")")
         + f"\n\n{name.upper()} = Model(\n    {name!r}, {tuple(map(str, definition.parameters))}, {squared},\n"
         + f"    _{name}_predict, _{name}_loss, _{name}_gradient,\n)\n"
     )

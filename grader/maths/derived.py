@@ -12,12 +12,10 @@ def _line_predict(x: Input, params: Numbers) -> Number:
 
 
 def _line_loss(x: Input, error: Number, params: Numbers) -> Number:
-    [w, b] = params
     return error**2
 
 
 def _line_gradient(x: Input, error: Number, params: Numbers) -> Numbers:
-    [w, b] = params
     return (
         2*error*x,
         2*error,
@@ -41,7 +39,6 @@ def _logistic_loss(x: Input, error: Number, params: Numbers) -> Number:
 
 
 def _logistic_gradient(x: Input, error: Number, params: Numbers) -> Numbers:
-    [w, b] = params
     return (
         error*x,
         error,
@@ -60,7 +57,6 @@ def _network_predict(x: Input, params: Numbers) -> Number:
 
 
 def _network_loss(x: Input, error: Number, params: Numbers) -> Number:
-    [u1, u2, v1, v2] = params
     return error**2
 
 
@@ -87,13 +83,10 @@ def _plane1_predict(x: Input, params: Numbers) -> Number:
 
 
 def _plane1_loss(x: Input, error: Number, params: Numbers) -> Number:
-    [w1, b] = params
-    [x1] = x
     return error**2
 
 
 def _plane1_gradient(x: Input, error: Number, params: Numbers) -> Numbers:
-    [w1, b] = params
     [x1] = x
     return (
         2*error*x1,
@@ -114,13 +107,10 @@ def _plane2_predict(x: Input, params: Numbers) -> Number:
 
 
 def _plane2_loss(x: Input, error: Number, params: Numbers) -> Number:
-    [w1, w2, b] = params
-    [x1, x2] = x
     return error**2
 
 
 def _plane2_gradient(x: Input, error: Number, params: Numbers) -> Numbers:
-    [w1, w2, b] = params
     [x1, x2] = x
     return (
         2*error*x1,
@@ -142,13 +132,10 @@ def _plane3_predict(x: Input, params: Numbers) -> Number:
 
 
 def _plane3_loss(x: Input, error: Number, params: Numbers) -> Number:
-    [w1, w2, w3, b] = params
-    [x1, x2, x3] = x
     return error**2
 
 
 def _plane3_gradient(x: Input, error: Number, params: Numbers) -> Numbers:
-    [w1, w2, w3, b] = params
     [x1, x2, x3] = x
     return (
         2*error*x1,
@@ -171,13 +158,10 @@ def _plane4_predict(x: Input, params: Numbers) -> Number:
 
 
 def _plane4_loss(x: Input, error: Number, params: Numbers) -> Number:
-    [w1, w2, w3, w4, b] = params
-    [x1, x2, x3, x4] = x
     return error**2
 
 
 def _plane4_gradient(x: Input, error: Number, params: Numbers) -> Numbers:
-    [w1, w2, w3, w4, b] = params
     [x1, x2, x3, x4] = x
     return (
         2*error*x1,
