@@ -19,6 +19,8 @@ _FOR_FAULTS = {
     r"^memory": "Find what grows at that line. What must change for its loop to end?",
     r"^recursion": "Find where the function calls itself, or one of the same name. What would make it stop?",
     r"^(wall|input|exit|forbidden)": "Take that out: a function needs only its arguments, and returns its result.",
+    r"No module named '(exercises\.)?exercise\d+'": "This file imports another exercise, which is not among your "
+    "files. Put the two in one folder, or hand in that one too.",
     r"ModuleNotFoundError": "Check the spelling. You can import the standard library, NumPy, and the .py files "
     "directly beside this one, but no folder.",
     r"circular import": "Two of your files import each other. Let only the later exercise import the earlier one.",
