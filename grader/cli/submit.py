@@ -73,8 +73,13 @@ def submit(
         _say(f"Handed in {counted(len(files), 'file')} as attempt {receipt.attempt}.")
     else:
         _say(f"This work is already in, as attempt {receipt.attempt}.")
+    if workspace.student not in (None, receipt.student):
+        _say(
+            printable(f"The token is {receipt.student}'s, so it counts for them. This folder is {workspace.student}'s.")
+        )
     for name in receipt.kept:
-        _say(f"{printable(name)} is still blank here, so the answer that you handed in earlier is kept.")
+        state = "still blank" if name in files else "missing"
+        _say(f"{printable(name)} is {state} here, so the answer that you handed in earlier is kept.")
     if wait:
         render = import_module(f"grader.render.{form}").render  # Loaded while the server marks.
         report = client.report(receipt, wait)
@@ -92,8 +97,7 @@ def _answers(workspace: Workspace) -> dict[str, bytes]:
     for name, why in submission.refused.items():
         if name in wanted:
             raise UnusableInput(f"{name} cannot be handed in: {why}. Put that right, and submit again.")
-        if name.endswith(".py"):
-            _say(f"{name} is left out: {why}.")
+        _say(f"{name} is left out: {why}.")
     if not submission.files.keys() & wanted:
         raise UnusableInput(f"{workspace.folder} holds none of the exercises. Name your folder with --dir.")
     return submission.sources | {name: data for name, data in submission.files.items() if name in wanted}

@@ -8,11 +8,10 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from grader.classroom.gradebook import Arrival, Attempt
+from grader.classroom.gradebook import Arrival
 from grader.report import Report
 from grader.service.access import Bearer, TheDesk
-from grader.service.desk import DELAYED, Desk
-from grader.service.tokens import Holder
+from grader.service.desk import DELAYED
 from grader.service.uploads import Refusal, submission_of
 from grader.text import shortened
 
@@ -31,9 +30,10 @@ class Upload(BaseModel):
 
 class Stored(BaseModel):
     id: int
+    student: str = Field(description="Whose token it was.")
     attempt: int = Field(description="1 for the student's first.")
     new: bool = Field(description="False if this work was already in, so that no attempt was used.")
-    kept: list[str] = Field(description="Files of a whole upload that were untouched stubs, so earlier answers stand.")
+    kept: list[str] = Field(description="Exercises' files that were blank or absent, so earlier answers stand.")
 
 
 class Progress(BaseModel):
@@ -83,7 +83,8 @@ async def submit(
     submission = submission_of([*texts, *upload.files_base64.items()])
     arrival = Arrival(holder.name, submission, whole=upload.whole, key=idempotency_key)
     receipt = await run_in_threadpool(desk.hand_in, arrival, now)
-    return Stored(id=receipt.attempt.id, attempt=receipt.attempt.number, new=receipt.is_new, kept=receipt.kept)
+    stored = receipt.attempt
+    return Stored(id=stored.id, student=stored.student, attempt=stored.number, new=receipt.is_new, kept=receipt.kept)
 
 
 @router.get("/api/submissions/{id}", responses=_errors(401, 404, 422, 503))
@@ -94,7 +95,7 @@ async def result(
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the result.")] = 0,
 ) -> Progress:
     """A submission's report, once it is graded. Students reach only their own."""
-    attempt, report = await awaited_feedback(desk, holder, id, wait)
+    attempt, report = await desk.awaited_feedback(holder, id, wait)
     return Progress(
         id=attempt.id,
         attempt=attempt.number,
@@ -110,18 +111,6 @@ def health(desk: TheDesk) -> Health:
     """Whether the gradebook answers, and how many attempts wait to be marked."""
     desk.gradebook.has_roster()
     return Health(status="ok", queued=len(desk.queue))
-
-
-async def awaited_feedback(desk: Desk, holder: Holder, typed_id: str, seconds: float) -> tuple[Attempt, Report | None]:
-    """Returns the moment that the attempt is marked, or after so many seconds."""
-    attempt_id = int(typed_id) if typed_id.isdecimal() and len(typed_id) < 10 else 0
-
-    def look() -> tuple[Attempt, Report | None]:
-        attempt = desk.attempt(holder, attempt_id)
-        return attempt, desk.feedback(holder, attempt)
-
-    await desk.queue.wait_for(attempt_id, seconds)
-    return await run_in_threadpool(look)
 
 
 def _upload(body: bytes) -> Upload:

@@ -46,7 +46,7 @@ def create_app(desk: Desk) -> ASGIApp:
 
     @app.exception_handler(NotSignedIn)
     async def not_signed_in(request: Request, _: NotSignedIn) -> Response:
-        return go_to(request, "/sign-in")
+        return go_to(request, "/sign-in?unsent=1" if request.method == "POST" else "/sign-in")
 
     @app.exception_handler(Refusal)
     async def refused(request: Request, error: Refusal) -> Response:

@@ -28,6 +28,7 @@ _Record = TypeVar("_Record", Check, Note, ExerciseReport, Report)
 @dataclass(frozen=True)
 class Receipt:
     id: int
+    student: str
     attempt: int
     is_new: bool
     kept: list[str]
@@ -69,7 +70,7 @@ class Client:
         body = json.dumps({"files": texts, "files_base64": others, "whole": True}, ensure_ascii=False).encode()
         headers = {"Content-Type": "application/json", "Idempotency-Key": os.urandom(16).hex()}
         answer = self._ask("/api/submissions", body, headers)
-        return Receipt(answer["id"], answer["attempt"], answer["new"], answer["kept"])
+        return Receipt(answer["id"], answer["student"], answer["attempt"], answer["new"], answer["kept"])
 
     def report(self, receipt: Receipt, seconds: float) -> Report:
         give_up = time.monotonic() + seconds

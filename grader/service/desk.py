@@ -7,17 +7,19 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from http import HTTPStatus
 
+from fastapi.concurrency import run_in_threadpool
+
 from grader.classroom.assignment import Assignment
 from grader.classroom.gradebook import Arrival, Attempt, Gradebook, NoAttemptsLeft, attempts
 from grader.classroom.handouts import with_imports
 from grader.classroom.standing import standings
 from grader.errors import UnusableInput
-from grader.render.sheets import stub_bytes
 from grader.report import Note, Report
+from grader.service.blanks import answered
 from grader.service.queue import MarkingQueue
 from grader.service.rules import LiveRules, Rules
 from grader.service.tokens import Holder, Tokens
-from grader.service.uploads import Refusal, hold_to_rates, submission_of
+from grader.service.uploads import Refusal, hold_to_rates, submission_of, typed_number
 from grader.submission import Submission
 from grader.text import counted
 
@@ -30,7 +32,7 @@ _log = logging.getLogger(__name__)
 class Receipt:
     attempt: Attempt
     is_new: bool
-    kept: list[str]  # The files that came blank, for which the student's earlier answers stand.
+    kept: list[str]  # The files that came blank or not at all, for which the student's earlier answers stand.
 
 
 class Desk:
@@ -47,17 +49,21 @@ class Desk:
     def hand_in(self, arrival: Arrival, now: datetime) -> Receipt:
         """Returns only once the work is durably stored. Work that is already in gets its first receipt again."""
         rules = self.rules.now()
-        wanted = [exercise.file for exercise in with_imports(rules.assignment)]
+        exercises = with_imports(rules.assignment)
+        wanted = [exercise.file for exercise in exercises]
         if not arrival.submission.files.keys() & wanted:
             problem = f"None of this assignment's files is there. They are {', '.join(wanted)}."
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, problem)
         with self._turns[arrival.student]:
             earlier = self.gradebook.attempts(arrival.student)
             held = self.files(earlier[-1]).files if earlier else {}
-            kept = self._blanked(arrival, held) if arrival.whole and held else {}
-            arrival = replace(arrival, submission=submission_of((arrival.submission.files | kept).items()))
+            kept = []
+            if arrival.whole and held:  # A worksheet filled in on the pages is still blank in the student's folder.
+                kept = sorted(answered(exercises, held) - answered(exercises, arrival.submission.files))
+                files = arrival.submission.files | {name: held[name] for name in kept}
+                arrival = replace(arrival, submission=submission_of(files.items()))
             if repeated := self._repeated(arrival, earlier, held):
-                return Receipt(repeated, False, list(kept))
+                return Receipt(repeated, False, kept)
             _hold_to_deadline(rules, arrival.student, now)
             hold_to_rates([each.stored_at for each in earlier], now)
             try:
@@ -68,7 +74,7 @@ class Desk:
             attempt = self.attempt(Holder(arrival.student), attempt_id)
             self.queue.add(attempt)
         _log.info("stored", extra={"fields": {"attempt": attempt.id, "student": attempt.student}})
-        return Receipt(attempt, is_new, list(kept))
+        return Receipt(attempt, is_new, kept)
 
     def attempt(self, holder: Holder, attempt_id: int) -> Attempt:
         """Someone else's attempt is answered exactly as one that does not exist."""
@@ -95,22 +101,12 @@ class Desk:
             report.notes.insert(0, Note(f"This is attempt {attempt.number}. Attempt {standing.attempt.number} counts."))
         return report
 
-    def untouched(self, student: str, files: dict[str, bytes]) -> set[str]:
-        """The names of those files that are still as the student was given them."""
-        assignment = self.assignment
-        points = self.gradebook.points(student).get(student) if assignment.worksheet else None
-        return {
-            exercise.file
-            for exercise in with_imports(assignment)
-            if exercise.file in files
-            and any(files[exercise.file].split() == stub_bytes(exercise, each).split() for each in {points, None})
-        }
-
-    def _blanked(self, arrival: Arrival, held: dict[str, bytes]) -> dict[str, bytes]:
-        """The held answers that untouched stubs would wipe out, as when a worksheet was filled in on the pages."""
-        blank = self.untouched(arrival.student, arrival.submission.files)
-        at_risk = {name: data for name, data in held.items() if name in blank}
-        return {name: at_risk[name] for name in sorted(at_risk.keys() - self.untouched(arrival.student, at_risk))}
+    async def awaited_feedback(self, holder: Holder, typed_id: str, seconds: float) -> tuple[Attempt, Report | None]:
+        """Returns the moment that the attempt is marked, or after so many seconds."""
+        attempt_id = typed_number(typed_id) or 0
+        await self.queue.wait_for(attempt_id, seconds)
+        attempt = await run_in_threadpool(self.attempt, holder, attempt_id)
+        return attempt, await run_in_threadpool(self.feedback, holder, attempt)
 
     def _repeated(self, arrival: Arrival, earlier: list[Attempt], held: dict[str, bytes]) -> Attempt | None:
         """The attempt that this key made, or else the last one if this upload would change nothing in it."""
@@ -132,6 +128,6 @@ def _hold_to_deadline(rules: Rules, student: str, now: datetime) -> None:
     if not lateness.accepted:
         raise Refusal(
             HTTPStatus.FORBIDDEN,
-            f"The deadline was {rules.deadlines.due(student):%Y-%m-%d %H:%M %Z}, and work that is up to "
-            f"{counted(lateness.days, 'day')} late is not accepted. Ask your instructor about an extension.",
+            f"The deadline was {rules.deadlines.due(student):%Y-%m-%d %H:%M %Z}. This work is "
+            f"{counted(lateness.days, 'day')} late, which is not accepted. Ask your instructor about an extension.",
         )

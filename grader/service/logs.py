@@ -28,8 +28,9 @@ def start_logging() -> None:
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    dask = logging.getLogger("distributed")  # It brings a handler of its own.
-    dask.handlers, dask.propagate = [], True
+    for logger in logging.root.manager.loggerDict.values():
+        if isinstance(logger, logging.Logger):  # Dask gives several of them handlers of their own.
+            logger.handlers, logger.propagate = [], True
     logging.getLogger("grader").setLevel(logging.INFO)
 
 

@@ -44,3 +44,8 @@ def hold_to_rates(earlier: Sequence[datetime], now: datetime) -> None:
         if len(earlier) >= most and (seconds := math.ceil((earlier[-most] + length - now).total_seconds())) > 0:
             problem = f"The limit is {most} attempts a {period}. Try again in {seconds} s."
             raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, problem, {"Retry-After": str(seconds)})
+
+
+def typed_number(text: str) -> int | None:
+    """An attempt's id or number from an address or a form. None if it is no number that a database holds."""
+    return int(text) if text.isdecimal() and len(text) < 10 else None

@@ -133,7 +133,7 @@ def rush(submissions=1000, students=300, seconds=60, kills=0, command=COMMAND):
             for kill in range(1, kills + 1):
                 time.sleep(max(0, start + seconds * kill / (kills + 1) - time.perf_counter()))
                 server.stop(signal.SIGKILL)
-                server.start()
+                server.start(server.port)
 
         with ThreadPoolExecutor(CLIENTS) as clients:
             start = time.perf_counter()

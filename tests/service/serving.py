@@ -37,16 +37,15 @@ def eventually(condition, seconds=60):
 
 class Server:
     def __init__(self, folder, *options, command=COMMAND):
-        self.folder, self.port = folder, 0
+        self.folder = folder
         self._arguments = [*command, "serve", folder, *options]
         self.log_file = folder.parent / f"{folder.name}.log"
-        self.start()
         self.http = httpx.Client(
-            base_url=self.url,
             timeout=90,
             trust_env=False,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         )
+        self.start()
 
     def __enter__(self):
         return self
@@ -55,14 +54,13 @@ class Server:
         self.http.close()
         self.stop()
 
-    def start(self):
-        """On the same port as last time."""
+    def start(self, port=0):
         with self.log_file.open("a") as log:
-            arguments = [*map(str, self._arguments), "--port", str(self.port)]
+            arguments = [*map(str, self._arguments), "--port", str(port)]
             self.process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log, text=True)
         greeting = self.process.stdout.readline()
         assert greeting, self.log_file.read_text()
-        self.url = greeting.split()[-1]
+        self.http.base_url = self.url = greeting.split()[-1]
         self.port = int(self.url.rpartition(":")[2])
 
     def stop(self, how=signal.SIGTERM):
@@ -71,7 +69,8 @@ class Server:
         return self.process.wait(60)
 
     def log(self):
-        return [json.loads(line) for line in self.log_file.read_text().splitlines()]
+        """The lines that are complete by now."""
+        return [json.loads(line) for line in self.log_file.read_text().split("\n")[:-1]]
 
     def post(self, token, files, key=None, **fields):
         headers = bearer(token) | ({"Idempotency-Key": key} if key else {})

@@ -58,21 +58,28 @@ def test_a_missing_wrong_or_revoked_token_is_refused(server, new_student):
     assert server.http.post("/api/submissions", content=b"not even JSON").status_code == 401
 
 
+def test_an_exercise_sent_without_the_one_it_imports_is_told_so(server, token):
+    report = server.graded(token, {"exercise2.py": "from exercise1 import errors\ndef gradients(x, y, w, b): errors()"})
+    assert "hand in that one too" in json.dumps(report)
+
+
 def test_a_retried_upload_is_not_a_second_attempt(server, new_student):
     student, token = new_student()
     with ThreadPoolExecutor(4) as threads:
         [first] = set(threads.map(lambda _: server.hand_in(token, HALVED), range(4)))
     keyed = server.hand_in(token, RIGHT, key="one")
     back = server.hand_in(token, HALVED)
-    assert server.post(token, RIGHT, key="one").json() == {"id": keyed, "attempt": 2, "new": False, "kept": []}
+    receipt = {"id": keyed, "student": student, "attempt": 2, "new": False, "kept": []}
+    assert server.post(token, RIGHT, key="one").json() == receipt
     assert server.post(token, HALVED, key="one").status_code == 409
     assert [each.id for each in attempts_of(server, student)] == [first, keyed, back]
 
 
-def test_one_file_carries_the_others_forward_unless_it_is_the_whole(server, token):
-    server.hand_in(token, HALVED)
+def test_one_file_carries_the_others_forward_and_the_whole_drops_only_helpers(server, token):
+    server.hand_in(token, {"exercise1.py": "from helper import *", "helper.py": RIGHT_1, "exercise2.py": HALVED_2})
     assert server.graded(token, {"exercises/exercise2.py": RIGHT_2})["score"] == 20
-    assert server.graded(token, {"exercise2.py": RIGHT_2}, whole=True)["score"] == 10
+    report = server.graded(token, {"exercise1.py": "from helper import *"}, whole=True)
+    assert [each["score"] for each in report["exercises"]] == [0, 10]
 
 
 def test_deadlines_extensions_and_penalties_hold_without_a_restart(server, new_student):
@@ -80,7 +87,7 @@ def test_deadlines_extensions_and_penalties_hold_without_a_restart(server, new_s
     in_time = server.hand_in(early, HALVED)
     configure(server.folder, f"deadline = {hours_on(-1)}", tables=f"[extensions]\n{extended} = {hours_on(1)}")
     refusal = server.post(early, RIGHT)
-    assert (refusal.status_code, "deadline" in refusal.text) == (403, True)
+    assert (refusal.status_code, "is 1 day late" in refusal.text) == (403, True)
     assert server.hand_in(early, HALVED) == in_time
     attempt = server.hand_in(with_extension, RIGHT)
     assert server.report(with_extension, attempt)["notes"] == []

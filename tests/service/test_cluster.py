@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
@@ -23,10 +23,10 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 SLOW = "import time\ntime.sleep(0.3)\n"
 
 
-@pytest.fixture(scope="module")
-def dask(tmp_path_factory):
+@contextmanager
+def running(folder, workers, port=0):
     """A client, and the processes: the scheduler's, then the workers'."""
-    folder = tmp_path_factory.mktemp("dask")
+    folder.mkdir(exist_ok=True)
     file = folder / "scheduler.json"
     with ExitStack() as stack:
 
@@ -36,11 +36,17 @@ def dask(tmp_path_factory):
             stack.callback(process.kill)
             return process
 
-        processes = [start("scheduler", "--port", "0")]
-        processes += [start("worker", "--no-nanny", "--nthreads", "1", "--name", name) for name in "12"]
+        processes = [start("scheduler", "--port", str(port))]
+        processes += [start("worker", "--no-nanny", "--nthreads", "1", "--name", name) for name in workers]
         client = stack.enter_context(distributed.Client(scheduler_file=str(file), timeout=60, set_as_default=False))
-        client.wait_for_workers(2, timeout=60)
+        client.wait_for_workers(len(workers), timeout=60)
         yield client, processes
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("dask"), ["1", "2"]) as started:
+        yield started
 
 
 def test_the_cluster_gives_the_local_pools_reports_with_a_worker_killed_midway(gdgrade, hw, dask, tmp_path):
@@ -79,6 +85,18 @@ def test_the_service_marks_on_the_cluster_where_code_is_confined(hw, dask):
     assert server.process.returncode == 0
 
 
+def test_the_service_outlasts_a_restart_of_the_scheduler(hw, tmp_path):
+    token = enrolled(hw, "ada")["ada"]
+    with ExitStack() as first_cluster:
+        address = first_cluster.enter_context(running(tmp_path / "first", ["1"]))[0].scheduler.address
+        with Server(hw, "--scheduler", address) as server:
+            first_cluster.close()
+            attempt = server.hand_in(token, {"exercise1.py": RIGHT_1})
+            with running(tmp_path / "second", ["1"], port=address.rpartition(":")[2]):
+                assert server.report(token, attempt)["score"] == 10
+            assert "marked" in [line["event"] for line in server.log()]
+
+
 def test_a_worker_with_another_gdgrade_marks_nothing(dask, monkeypatch):
     monkeypatch.setattr(cluster, "_fingerprint", lambda: "a later commit's")
     with cluster.Cluster(dask[0].scheduler.address) as executor, pytest.raises(GraderFailure, match="another gdgrade"):
@@ -89,3 +107,10 @@ def test_the_secret_goes_to_another_machine_only_over_tls(dask, monkeypatch):
     monkeypatch.setattr(cluster, "is_loopback", lambda host: False)
     with pytest.raises(UnusableInput, match="tls://"):
         cluster.Cluster(dask[0].scheduler.address)
+
+
+def test_what_dask_logs_is_json_too():
+    script = "import distributed, logging; from grader.service.logs import start_logging; start_logging(); "
+    script += "logging.getLogger('distributed.client').error('lost')"
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr
+    assert json.loads(said)["event"] == "lost"

@@ -1,12 +1,13 @@
 """What was acknowledged is never lost, and what was not stored is never acknowledged."""
 
+import json
 import resource
 import shutil
 import signal
 import sqlite3
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -15,11 +16,11 @@ from sqlalchemy import make_url
 from grader.classroom.assignment import GRADEBOOK, Assignment
 from tests.classroom.cohort import HALVED_2, RIGHT_2, configure
 from tests.service.postgres import administer, move_to_postgres
-from tests.service.serving import Server, enrolled, eventually
+from tests.service.serving import Server, bearer, enrolled, eventually
 
 RIGHT = {"exercise2.py": RIGHT_2}
 HALVED = {"exercise2.py": HALVED_2}
-SLOW = "import time\n\ndef gradients(x, y, w, b):\n    time.sleep(0.4)\n"
+ASLEEP = {"exercise2.py": "import time\n\ndef gradients(x, y, w, b):\n    time.sleep(600)\n"}
 
 
 def histories(folder):
@@ -39,8 +40,9 @@ def have_ended(processes):
 
 def test_each_attempt_gets_exactly_one_result_through_a_kill_and_a_stop(hw):
     token = enrolled(hw, "ada")["ada"]
-    with Server(hw, "--workers", 1) as server, ThreadPoolExecutor(1) as thread:
-        sent = [{"exercise2.py": f"{SLOW}# {n}"} for n in range(2)] + [RIGHT, HALVED, RIGHT]
+    configure(hw, tables="[limits]\nwall_seconds = 600")  # So the first attempt holds up the others for good.
+    with Server(hw, "--workers", 1) as server:
+        sent = [ASLEEP, RIGHT, HALVED, RIGHT]
         attempts = [server.hand_in(token, files, key=f"key{n}") for n, files in enumerate(sent)]
         children = psutil.Process(server.process.pid).children(recursive=True)
         server.stop(signal.SIGKILL)
@@ -49,17 +51,20 @@ def test_each_attempt_gets_exactly_one_result_through_a_kill_and_a_stop(hw):
 
         server.log_file.unlink()
         server.start()
-        waiting = thread.submit(server.get, token, attempts[-1], wait=30)
+        waiting = HTTPConnection("127.0.0.1", server.port, timeout=60)
+        waiting.request("GET", f"/api/submissions/{attempts[-1]}?wait=30", headers=bearer(token))
         assert [server.hand_in(token, files, key=f"key{n}") for n, files in enumerate(sent)] == attempts
         children = psutil.Process(server.process.pid).children(recursive=True)
         assert server.stop() == 0
-        assert waiting.result().json()["status"] == "queued"
+        with closing(waiting):
+            assert json.load(waiting.getresponse())["status"] == "queued"
         assert (server.log()[-1]["event"], {line["level"] for line in server.log()}) == ("stopped", {"info"})
         assert have_ended(children)
 
+        configure(hw, tables="[limits]\nwall_seconds = 2")
         server.start()
         assert server.report(token, attempts[-1])["score"] == 10
-    assert histories(hw) == dict(zip(attempts, [[0], [0], [10], [0], [10]], strict=True))
+    assert histories(hw) == dict(zip(attempts, [[0], [10], [0], [10]], strict=True))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
@@ -91,9 +96,14 @@ def test_a_lost_postgresql_is_an_error_until_it_is_back(hw, postgres_server, pos
     move_to_postgres(hw, postgres_url)
     name, token = make_url(postgres_url).database, enrolled(hw, "ada")["ada"]
     with Server(hw, "--workers", 1) as server:
-        caught_out = server.hand_in(token, {"exercise2.py": SLOW})
+        workers = psutil.Process(server.process.pid).children()
+        for worker in workers:  # So that no result comes before the database has gone.
+            worker.suspend()
+        caught_out = server.hand_in(token, HALVED)
         administer(postgres_server, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
         administer(postgres_server, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        for worker in workers:
+            worker.resume()
         assert (server.post(token, RIGHT).status_code, server.http.get("/healthz").status_code) == (503, 503)
         eventually(lambda: any(line["event"] == "not marked" for line in server.log()))
         administer(postgres_server, f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")

@@ -50,6 +50,8 @@ def test_the_cookie_is_guarded_holds_no_token_and_ends_with_it(server, new_stude
     assert session.get("/api/submissions/1").status_code == 401
     issued(server.folder, student, "--revoke")
     assert session.get("/").url.path == "/sign-in"
+    assert "nothing was saved" not in session.get("/").text
+    assert "nothing was saved or handed in" in session.send_form("/exercises/exercise1", code="", do="hand-in").text
 
 
 def test_a_form_from_elsewhere_does_nothing(new_student, token, sign_in):

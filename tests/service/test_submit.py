@@ -12,7 +12,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from grader.classroom.assignment import Assignment
+from grader.course import find_exercise
+from grader.maths.example import EXAMPLE
+from grader.render.sheets import stub_bytes
 from grader.service import client
+from grader.workspace import MANIFEST, Workspace
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure, roster, totals, worked_sheet, write
 from tests.service.serving import enrolled
 
@@ -107,6 +111,30 @@ def test_an_untouched_stub_never_wipes_out_an_answer_from_the_pages(gdgrade, sub
         result = submit(server.url, token)
         assert (result.exit_code, news in result.stderr) == (0, True)
         assert "exercise5.txt is still blank here" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "blank",
+    [None, b"", stub_bytes(find_exercise("5"), EXAMPLE).decode().encode("utf-8-sig")],
+    ids=["missing", "empty", "from init"],
+)
+def test_no_other_kind_of_blank_wipes_out_an_answer_either(submit, server, new_student, work, blank):
+    configure(server.folder, exercises="exercise1 = 10\nexercise5 = 10")
+    student, token = new_student()
+    server.hand_in(token, {"exercise5.txt": worked_sheet(server.folder, student)})
+    if blank is not None:
+        (work / "exercises/exercise5.txt").write_bytes(blank)
+    result = submit(server.url, token, "--format", "json")
+    assert (json.loads(result.stdout)["score"], "earlier is kept" in result.stderr) == (20, True)
+
+
+def test_someone_elses_token_and_a_misnamed_answer_are_pointed_out(submit, server, new_student, work):
+    student, token = new_student()
+    manifest = Workspace(work, student="ada").manifest()
+    write(work / "exercises", {MANIFEST: manifest, "exercise2.py.txt": RIGHT_2})
+    said = submit(server.url, token, "--wait", 0).stderr
+    assert f"The token is {student}'s, so it counts for them. This folder is ada's." in said
+    assert "exercise2.py.txt is left out" in said
 
 
 def test_a_lost_acknowledgement_is_retried_as_the_same_attempt(submit, server, token):

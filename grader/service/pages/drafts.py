@@ -5,6 +5,8 @@ import hashlib
 from sqlalchemy import delete, insert, select
 
 from grader.classroom.gradebook.schema import drafts
+from grader.classroom.handouts import with_imports
+from grader.service.blanks import answered
 from grader.service.desk import Desk
 
 
@@ -15,7 +17,7 @@ class Work:
         self._database, self._student = desk.gradebook.database, student
         self.attempts = desk.gradebook.attempts(student)
         self.handed_in = desk.files(self.attempts[-1]).files if self.attempts else {}
-        self._untouched = desk.untouched(student, self.handed_in)
+        self._answered = answered(with_imports(desk.assignment), self.handed_in)
         with self._database.reading() as db:
             rows = db.execute(select(drafts).where(drafts.c.student == student)).all()
         self.drafts: dict[str, bytes] = {row.name: row.data for row in rows if row.base == self._base(row.name)}
@@ -38,4 +40,4 @@ class Work:
                 db.execute(delete(drafts).where(same))
 
     def _base(self, name: str) -> str:
-        return hashlib.sha256(b"" if name in self._untouched else self.handed_in.get(name, b"")).hexdigest()
+        return hashlib.sha256(self.handed_in[name] if name in self._answered else b"").hexdigest()

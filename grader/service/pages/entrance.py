@@ -10,12 +10,14 @@ from grader.service.access import UNKNOWN_TOKEN, Cookie, OpenForm, SignedForm, T
 from grader.service.pages.responses import go_to, public_page
 from grader.service.tokens import digest
 
+_UNSENT = "Your sign-in had ended, so nothing was saved or handed in. Sign in, open that page, and send it again."
+
 router = APIRouter()
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, desk: TheDesk) -> Response:
-    return public_page(request, "sign_in.html", title=desk.assignment.settings.title, error=None)
+def sign_in_page(request: Request, desk: TheDesk, unsent: bool = False) -> Response:
+    return public_page(request, "sign_in.html", title=desk.assignment.settings.title, error=unsent and _UNSENT)
 
 
 @router.post("/sign-in")

@@ -19,7 +19,6 @@ from grader.render.lessons import find_lesson
 from grader.render.sheets import stub_bytes
 from grader.report import Report
 from grader.service.access import AnyVisit, LearnerVisit, SignedForm, Visit
-from grader.service.api import awaited_feedback
 from grader.service.desk import DELAYED
 from grader.service.pages.drafts import Work
 from grader.service.pages.fields import fields_of, file_of, readings
@@ -78,7 +77,7 @@ def save_or_hand_in(visit: LearnerVisit, name: str, form: SignedForm) -> Respons
 @router.get("/attempts/{id}")
 async def attempt_page(visit: AnyVisit, id: str, then: str = "") -> Response:
     """`then` is the exercise to go back to once the attempt is marked."""
-    attempt, report = await awaited_feedback(visit.desk, visit.holder, id, _WAIT_SECONDS)
+    attempt, report = await visit.desk.awaited_feedback(visit.holder, id, _WAIT_SECONDS)
 
     def respond() -> Response:
         if report and any(exercise.id == then for exercise in visit.desk.assignment.exercises):

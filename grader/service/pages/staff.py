@@ -15,7 +15,7 @@ from grader.classroom.summary import summarise
 from grader.errors import UnusableInput
 from grader.service.access import SignedForm, StaffVisit, Visit
 from grader.service.pages.responses import HEADERS, go_to, page, root_of
-from grader.service.uploads import Refusal
+from grader.service.uploads import Refusal, typed_number
 
 router = APIRouter()
 
@@ -42,7 +42,7 @@ def student_page(visit: StaffVisit, id: str) -> Response:
 
 @router.post("/staff/student")
 def override(visit: StaffVisit, id: str, form: SignedForm) -> Response:
-    student, attempt = _student(visit, id), form.get("attempt", "")
+    student = _student(visit, id)
     try:
         set_override(
             visit.desk.assignment,
@@ -51,7 +51,7 @@ def override(visit: StaffVisit, id: str, form: SignedForm) -> Response:
             None if form.get("do") == "withdraw" else _score(form.get("score", "")),
             form.get("reason", "").strip() and f"{form['reason']} ({visit.holder.name})",
             form.get("exercise"),
-            int(attempt) if attempt.isdecimal() and len(attempt) < 10 else None,
+            typed_number(form.get("attempt", "")),
         )
     except UnusableInput as error:
         return _student_page(visit, student, form, str(error))
