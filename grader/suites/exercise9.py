@@ -74,13 +74,14 @@ def _runs(seed: str) -> list[tuple[Inputs, Numbers, float, int]]:
     """Too few steps to converge, so that the answer shows how it was reached."""
     random = Random(seed)
     runs: list[tuple[Inputs, Numbers, float, int]] = []
-    for count, tops, y_size, steps in (
-        (3, (0.3, 3), 0.3, 2),  # Small values show rounding.
-        (4, (2,), 2, 1),
-        (5, (1, 100_000), 3, 7),
-        (23, (5, -40, 0.5), 9, 4),
-        (6, (2, 9), 4, 25),
+    for count, tops, y_size, rate, steps in (
+        (3, (0.3, 3), 0.3, 0.45, 2),  # Small values and long steps show rounding.
+        (4, (2,), 2, 0.1, 1),
+        (5, (1, 100_000), 3, 0.1, 7),
+        (23, (5, -40, 0.5), 9, 0.1, 4),
+        (6, (2, 9), 4, 0.08, 25),
     ):
         rows = [list(row) for row in zip(*(spread_out(random, count, 0, top) for top in tops), strict=True)]
-        runs.append((_with_a_repeat(rows), numbers(random, count, y_size), round(random.uniform(0.03, 0.1), 3), steps))
+        y = numbers(random, count, y_size)
+        runs.append((_with_a_repeat(rows), y, round(rate * random.uniform(0.6, 1), 3), steps))
     return runs
