@@ -61,6 +61,8 @@ class Desk:
             if arrival.whole and held:  # A worksheet filled in on the pages is still blank in the student's folder.
                 kept = sorted(answered(exercises, held) - answered(exercises, arrival.submission.files))
                 files = arrival.submission.files | {name: held[name] for name in kept}
+                if any(name.endswith(".py") for name in kept):  # Code that is kept may need its helpers.
+                    files = held | files
                 arrival = replace(arrival, submission=submission_of(files.items()))
             if repeated := self._repeated(arrival, earlier, held):
                 return Receipt(repeated, False, kept)

@@ -75,11 +75,12 @@ def test_a_retried_upload_is_not_a_second_attempt(server, new_student):
     assert [each.id for each in attempts_of(server, student)] == [first, keyed, back]
 
 
-def test_one_file_carries_the_others_forward_and_the_whole_drops_only_helpers(server, token):
-    server.hand_in(token, {"exercise1.py": "from helper import *", "helper.py": RIGHT_1, "exercise2.py": HALVED_2})
+def test_other_files_are_carried_forward_until_a_whole_upload_has_all_the_code(server, token):
+    importing = {"exercise1.py": "from helper import *"}
+    server.hand_in(token, HALVED | importing | {"helper.py": RIGHT_1})
     assert server.graded(token, {"exercises/exercise2.py": RIGHT_2})["score"] == 20
-    report = server.graded(token, {"exercise1.py": "from helper import *"}, whole=True)
-    assert [each["score"] for each in report["exercises"]] == [0, 10]
+    assert server.graded(token, {"exercise2.py": HALVED_2}, whole=True)["score"] == 10
+    assert server.graded(token, HALVED | importing, whole=True)["score"] == 0
 
 
 def test_deadlines_extensions_and_penalties_hold_without_a_restart(server, new_student):
