@@ -68,7 +68,8 @@ def _falling(seed: str) -> list[Run]:
     flat_at_once: Run = x, y, rate, round(changes[0] * -2, 3), 9
     x, y, rate, tolerance, limit = runs[0]
     tiny_costs: Run = x, [round(value / 100, 5) for value in y], rate, tolerance / 100**2, limit  # They show rounding.
-    return [*runs, flat_at_once, tiny_costs]
+    shortest: Run = x, y, rate, tolerance, 1  # Most known mistakes are ruled out on the cheapest call.
+    return [*runs, flat_at_once, tiny_costs, shortest]
 
 
 @cache
