@@ -9,6 +9,7 @@ from grader.errors import GraderFailure
 from grader.marking.own.stand_in import BrokenCall
 from grader.marking.suite import Suite, Test
 from grader.maths.method import Method
+from grader.maths.recognition import agree
 from grader.sandbox import Outcome, Program
 from grader.suites.spec import Answer, Mismatch
 
@@ -37,6 +38,19 @@ class Call:
     def is_broken(self) -> bool:
         """Whether it fails any test, whatever it returned."""
         return bool(self.outcome.fault or self.outcome.changed)
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether something other than an exception ended it, such as a limit that another call would spend again."""
+        return self.outcome.fault is not None and self.outcome.fault.kind != "exception"
+
+    @property
+    def expected(self) -> Any:
+        return derived(self.answer, self.arguments)
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.is_broken or not agree(self.outcome.value, self.expected)
 
 
 @dataclass(frozen=True)
@@ -68,8 +82,8 @@ class Trial:
     def _failure(self, test: Test, error: BaseException) -> Failure:
         if isinstance(error, GraderFailure):
             raise error
-        # pytest.fail raises no Exception.
-        if self._last is None or not (isinstance(error, _WRONG_FORM) or not isinstance(error, Exception)):
+        is_verdict = isinstance(error, _WRONG_FORM) or not isinstance(error, Exception)  # pytest.fail raises none.
+        if self._last is None or not is_verdict:
             raise GraderFailure(f"The test {test.item.name} in {test.item.path} broke: {error!r}") from error
         if isinstance(error, Mismatch):
             return Failure(test, self._last, expected=error.expected)

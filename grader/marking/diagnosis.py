@@ -73,7 +73,7 @@ def probes_of(
 
 def diagnose(trial: Trial, failure: Failure, seeds: tuple[str, ...], source: bytes) -> Evidence:
     call, answer, fault = failure.call, failure.call.answer, failure.call.outcome.fault
-    if fault and fault.kind != "exception":
+    if call.was_stopped:
         return Evidence()
     if not fault and _remembers_calls(trial, call, source):
         return Evidence(_alone(ACCUMULATOR_NOT_RESET))
@@ -111,7 +111,7 @@ def _call_all(trial: Trial, answer: Answer, probes: list[Arguments]) -> list[Cal
     calls = []
     for arguments in probes:
         calls.append(trial.call(answer, arguments))
-        if (fault := calls[-1].outcome.fault) and fault.kind != "exception":
+        if calls[-1].was_stopped:
             return []  # One time limit is enough to spend on a diagnosis.
     return calls
 

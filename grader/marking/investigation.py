@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from grader.marking import advice
-from grader.marking.calls import Call, Failure, Trial, derived
+from grader.marking.calls import Call, Failure, Trial
 from grader.marking.diagnosis import Evidence, diagnose
-from grader.marking.observations import is_wrong, observe, smallest
+from grader.marking.observations import observe, smallest
 from grader.marking.source import may_define
 from grader.marking.suite import Test
 from grader.marking.wording import call_text, fault_text, form_text, result_text
@@ -86,17 +86,16 @@ class Investigation:
     def _call_to_show(self, failure: Failure, evidence: Evidence) -> tuple[Call, Any, str]:
         """The call, its right result if there is just one, and what can be said of it."""
         call, expected, remarks = failure.call, failure.expected, [evidence.remark]
-        answer = call.answer
         if expected is None and call.is_broken:
-            expected = derived(answer, call.arguments)
-        if not evidence.explanations and (wrong := list(filter(is_wrong, evidence.calls))):
+            expected = call.expected
+        if not evidence.explanations and (wrong := [each for each in evidence.calls if each.is_wrong]):
             # A smaller call helps only with wrong numbers: for a crash or a wrong shape, the first is as good.
-            if not call.outcome.fault and _has_form_of(call, derived(answer, call.arguments)):
+            if not call.outcome.fault and _has_form_of(call, call.expected):
                 call = smallest(wrong)
-            expected, remarks = derived(answer, call.arguments), [observe(self.trial, call, evidence.calls)]
+            expected, remarks = call.expected, [observe(self.trial, call, evidence.calls)]
             if call.arguments != failure.call.arguments:
                 remarks.insert(0, f"This is the smallest of the {len(wrong)} calls that fail.")
-        if changed := [answer.parameters[index] for index in call.outcome.changed]:
+        if changed := [call.answer.parameters[index] for index in call.outcome.changed]:
             remarks.insert(0, f"It changes {' and '.join(changed)}.")
         if isinstance(failure.reason, str):
             remarks.insert(0, failure.reason)
@@ -110,7 +109,7 @@ class Investigation:
             event = "fails" if fault.kind == "exception" else "was stopped"
             finding.place = f"where {fault.frames[-1].function} {event}"
             finding.called = tuple((frame.file, frame.function) for frame in fault.frames)
-        if fault and fault.kind != "exception":
+        if call.was_stopped:
             return  # Tracing it would cost a second time limit.
         traced = self.trial.call(call.answer, call.arguments, trace=True).outcome
         finding.called = traced.called or finding.called

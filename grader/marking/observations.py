@@ -3,13 +3,9 @@
 import math
 from typing import Any
 
-from grader.marking.calls import Call, Trial, derived
+from grader.marking.calls import Call, Trial
 from grader.marking.wording import form_text, has_parts, value_text
 from grader.maths.recognition import agree
-
-
-def is_wrong(call: Call) -> bool:
-    return call.is_broken or not agree(call.outcome.value, derived(call.answer, call.arguments))
 
 
 def smallest(calls: list[Call]) -> Call:
@@ -18,16 +14,14 @@ def smallest(calls: list[Call]) -> Call:
 
 def observe(trial: Trial, shown: Call, calls: list[Call]) -> str:
     """`shown` is the failing call that the learner sees, and `calls` all that were tried."""
-    got, expected = shown.outcome.value, derived(shown.answer, shown.arguments)
+    got, expected = shown.outcome.value, shown.expected
     if shown.outcome.fault:
         return _right_only_when(trial, calls)
     if form_text(got) != form_text(expected):
         return f"It returns {form_text(got)}, but should return {form_text(expected)}."
     if any(isinstance(leaf, float) and not math.isfinite(leaf) for leaf in _leaves(got)):
         return "nan or inf is never right. Look for a division by zero, or a value that grows without limit."
-    pairs: list[tuple[Any, Any]] = [
-        (call.outcome.value, derived(call.answer, call.arguments)) for call in calls if not call.outcome.fault
-    ]
+    pairs: list[tuple[Any, Any]] = [(call.outcome.value, call.expected) for call in calls if not call.outcome.fault]
     if all(value == got for value, _ in pairs):
         return "It returns the same whatever the arguments are."
     pairs = [pair for pair in pairs if form_text(pair[0]) == form_text(pair[1])]
@@ -79,12 +73,12 @@ def _first_difference(got: Any, expected: Any) -> str:
 
 
 def _right_only_when(trial: Trial, calls: list[Call]) -> str:
-    wrong = [call for call in calls if is_wrong(call)]
+    wrong = [call for call in calls if call.is_wrong]
     answer = wrong[0].answer
     for index, name in enumerate(answer.parameters):
         if name in ("w", "b", "param", "mean"):
             at_zero = ((*call.arguments[:index], 0.0, *call.arguments[index + 1 :]) for call in wrong)
-            if not any(is_wrong(trial.call(answer, arguments)) for arguments in at_zero):
+            if not any(trial.call(answer, arguments).is_wrong for arguments in at_zero):
                 return f"It is right only when {name} = 0."
     sizes = [
         {len(call.arguments[0]) for call in group if isinstance(call.arguments[0], list)} for group in (calls, wrong)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from grader.marking.calls import Arguments, Call, derived
+from grader.marking.calls import Arguments, Call
 from grader.maths.example import EXAMPLE
 from grader.maths.method import Method
 from grader.maths.mistakes import Mistake
@@ -20,8 +20,8 @@ _MAX_LITERALS = 40
 def by_pattern(calls: list[Call], example_results: list[Any], source: bytes) -> tuple[Mistake | None, str]:
     """The mistake, if any, and a remark on how it shows."""
     answer = calls[0].answer
-    wrong = [call for call in calls if not agree(call.outcome.value, derived(answer, call.arguments))]
-    results = [(call.outcome.value, derived(answer, call.arguments)) for call in wrong]
+    wrong = [call for call in calls if not agree(call.outcome.value, call.expected)]
+    results = [(call.outcome.value, call.expected) for call in wrong]
     if not wrong:
         return None, ""
     if len(wrong) > 2 and all(any(agree(got, each) for each in example_results) for got, _ in results):

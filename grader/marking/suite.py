@@ -121,9 +121,10 @@ def _declared(module: ModuleType) -> dict[str, Answer]:
 def _items(collector: pytest.Collector) -> list[pytest.Function]:
     found: list[pytest.Function] = []
     for node in collector.collect():
-        found += (
-            _items(node) if isinstance(node, pytest.Collector) else [node] if isinstance(node, pytest.Function) else []
-        )
+        if isinstance(node, pytest.Collector):
+            found += _items(node)
+        elif isinstance(node, pytest.Function):
+            found.append(node)
     return found
 
 
