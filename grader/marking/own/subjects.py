@@ -2,14 +2,15 @@
 
 import ast
 from collections.abc import Collection
+from functools import lru_cache
 
 import pytest
 
 
 def subject_of(item: pytest.Function, source: str, functions: Collection[str]) -> str:
     """The function whose marks a test decides: of those that it uses, the one in its name, or else the first."""
-    tree, test = ast.parse(source), item.originalname
-    meanings = _meanings(tree)
+    tree, meanings = _parsed(source)
+    test = item.originalname
     used = _reached(_mentioned(item, tree), meanings, functions)
     if not used and item.cls:
         used = _reached([item.cls.__name__], meanings, functions)
@@ -24,6 +25,13 @@ def names_in(node: ast.AST) -> list[str]:
     found = [each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute)]
     found.sort(key=lambda each: (each.lineno, each.col_offset))
     return [each.id if isinstance(each, ast.Name) else each.attr for each in found]
+
+
+@lru_cache(maxsize=1)
+def _parsed(source: str) -> tuple[ast.Module, dict[str, list[str]]]:
+    """Every case of every test in a suite asks for these in turn."""
+    tree = ast.parse(source)
+    return tree, _meanings(tree)
 
 
 def _mentioned(item: pytest.Function, tree: ast.Module) -> list[str]:
