@@ -1,8 +1,9 @@
 """What a learner's source shows without being run. It steers the wording of feedback, and never a score."""
 
 import ast
-import warnings
 from functools import lru_cache
+
+from grader.parsing import parsed
 
 
 def may_define(source: bytes, line: int, name: str) -> bool:
@@ -23,11 +24,7 @@ def has_more_than_a_stub(source: bytes, function: str) -> bool:
 
 @lru_cache(maxsize=4)
 def _statements(source: bytes) -> list[ast.stmt]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+    return tree.body if (tree := parsed(source)) else []
 
 
 def _first_line(statement: ast.stmt) -> int:

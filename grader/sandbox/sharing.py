@@ -7,8 +7,9 @@ Nothing secret rests on this: a module that is let through wrongly reaches only 
 
 import ast
 import math
-import warnings
 from collections.abc import Collection
+
+from grader.parsing import parsed
 
 _LONGEST = 20_000  # Bytes. Parsing happens on the trusted side, with no time limit.
 _LIBRARIES = {"math", "numpy", "statistics", "fractions", "typing", "collections.abc", "__future__"}
@@ -25,12 +26,7 @@ _WAYS_OUT = {"breakpoint", "compile", "delattr", "eval", "exec", "getattr", "glo
 
 
 def leaves_no_trace(source: bytes, own_modules: Collection[str]) -> bool:
-    if len(source) > _LONGEST:
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if len(source) > _LONGEST or (tree := parsed(source)) is None:
         return False
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
