@@ -27,11 +27,6 @@ _SECRET_BYTES = 32
 _TEMPLATE = Path(__file__).with_name("assignment.toml.in")
 
 
-def available_exercises(folder: Path) -> tuple[Exercise, ...]:
-    """Everything that the [exercises] table of the assignment in this folder may name."""
-    return COURSE + own_exercises(folder)
-
-
 @dataclass(frozen=True)
 class Assignment:
     folder: Path
@@ -44,7 +39,7 @@ class Assignment:
         if not path.is_file():
             raise UnusableInput(f"{folder} is not an assignment: it has no {SETTINGS}. Make one with: gdgrade new hw1")
         settings = read_settings(path)
-        available = available_exercises(folder)
+        available = COURSE + own_exercises(folder)
         exercises: dict[str, Exercise] = {}
         for name, worth in settings.exercises.items():
             try:

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from grader.classroom.assignment import KEYS, Assignment, available_exercises
+from grader.classroom.assignment import KEYS, Assignment
 from grader.classroom.files import write_whole
 from grader.classroom.lms.roster import Directory, Student
 from grader.classroom.platforms.workflows import handout_files
 from grader.classroom.points import TABLE, public_table
 from grader.classroom.start import PRINTABLE
-from grader.course import Exercise
+from grader.course import COURSE, Exercise
 from grader.errors import UnusableInput
 from grader.maths.example import Points
 from grader.render.sheets import stub_bytes, worksheet_page
@@ -107,7 +107,7 @@ def _digest(data: bytes) -> str:
 
 def with_imports(assignment: Assignment) -> list[Exercise]:
     """The assignment's exercises, then those that they import, which earn no marks."""
-    known = {exercise.id: exercise for exercise in available_exercises(assignment.folder)}
+    known = {exercise.id: exercise for exercise in COURSE}  # An own exercise declares no imports.
     wanted = list(assignment.exercises)
     for exercise in wanted:
         wanted += [known[name] for name in exercise.imports if all(name != each.id for each in wanted)]

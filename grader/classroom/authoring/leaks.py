@@ -11,11 +11,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from grader.classroom.assignment import Assignment, available_exercises
-from grader.classroom.authoring.folder import suite_file
+from grader.classroom.assignment import Assignment
+from grader.classroom.authoring.folder import own_exercises, suite_file
 from grader.classroom.authoring.proof import solution_file
 from grader.classroom.platforms.wheel import build_wheel
-from grader.course import COURSE, Exercise, OwnSuite
+from grader.course import Exercise, OwnSuite
 from grader.errors import GdgradeError
 from grader.marking.marker import Marker
 from grader.marking.sheet import read_sheet
@@ -36,7 +36,7 @@ class LeakSearch:
         self.files = 0
         self._secret, self._marker = assignment.secret, marker
         self._exercises = assignment.exercises
-        own = [each for each in available_exercises(assignment.folder) if each not in COURSE]
+        own = own_exercises(assignment.folder)
         self._own = {what: lines for each in own for what, lines in _private_lines(each) if lines}
         self._built_in = {
             f"the suite of {each.id}": _lines(each.suite.read_text(encoding="utf-8"))
