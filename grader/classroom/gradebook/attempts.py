@@ -75,14 +75,13 @@ def add_unseen(db: Connection, arrivals: Sequence[Arrival]) -> int:
     newest = []
     for arrival in arrivals:
         earlier = known[arrival.student]
-        last_files = _last_files(db, earlier)
         if _was_seen(arrival, earlier):
             same = next((attempt for attempt in reversed(earlier) if attempt.digest == arrival.digest), None)
             if same:
                 _set_time(db, same, arrival.submitted_at)
             if same is not earlier[-1] or arrival.read_before:
                 continue
-        elif _completed(arrival, last_files) != last_files:
+        elif (last_files := _last_files(db, earlier)) != _completed(arrival, last_files):
             add(db, arrival, earlier)
             added += 1
         elif arrival.submitted_at:  # Sending the same files again does not make them late.
