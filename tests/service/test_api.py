@@ -11,7 +11,7 @@ from grader.classroom.assignment import Assignment
 from grader.service.uploads import MAX_BODY_BYTES, RATES, Refusal, hold_to_rates
 from grader.submission import MAX_FILE_BYTES, MAX_FILES
 from tests.classroom.cohort import HALVED_2, LOOPING_2, RIGHT_1, RIGHT_2, configure, totals, worked_sheet, write
-from tests.service.serving import bearer, eventually, issued
+from tests.service.serving import Server, bearer, enrolled, eventually, issued
 
 RIGHT = {"exercise1.py": RIGHT_1, "exercise2.py": RIGHT_2}
 HALVED = RIGHT | {"exercise2.py": HALVED_2}
@@ -95,6 +95,14 @@ def test_deadlines_extensions_and_penalties_hold_without_a_restart(server, new_s
     configure(server.folder, f"deadline = {hours_on(-1)}\nlate_penalty = 25")
     assert "15 out of 20" in server.graded(early, RIGHT)["notes"][0]["message"]
     assert "Attempt 2 counts" in server.report(early, in_time)["notes"][0]["message"]
+
+
+def test_an_own_exercise_that_is_half_written_stops_no_upload(hw):
+    token = enrolled(hw, "ada")["ada"]
+    with Server(hw, "--workers", 1) as server:
+        (hw / "exercises" / "ridge").mkdir(parents=True)
+        (hw / "exercises" / "ridge" / "exercise.toml").write_text("title = ")
+        assert server.graded(token, RIGHT)["score"] == 20
 
 
 def test_broken_settings_leave_the_last_good_ones_in_force(server, token):
