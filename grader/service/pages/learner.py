@@ -28,7 +28,7 @@ from grader.text import decode
 
 _WAIT_SECONDS = 5  # After this a page says that it is waiting, and reloads itself.
 _MARKDOWN = MarkdownIt("js-default")  # With tables, and without raw HTML.
-_DRAWING = threading.Lock()  # Matplotlib is not for several threads at once.
+_DRAWING = threading.Lock()  # So that requests for one figure wait for its cached copy, and do not each draw it.
 
 router = APIRouter()
 
