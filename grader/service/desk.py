@@ -106,8 +106,11 @@ class Desk:
     async def awaited_feedback(self, holder: Holder, typed_id: str, seconds: float) -> tuple[Attempt, Report | None]:
         """Returns the moment that the attempt is marked, or after so many seconds."""
         attempt_id = typed_number(typed_id) or 0
-        await self.queue.wait_for(attempt_id, seconds)
+        # Before the wait, whose length would tell that another student's attempt is queued.
         attempt = await run_in_threadpool(self.attempt, holder, attempt_id)
+        if seconds:
+            await self.queue.wait_for(attempt_id, seconds)
+            attempt = await run_in_threadpool(self.attempt, holder, attempt_id)
         return attempt, await run_in_threadpool(self.feedback, holder, attempt)
 
     def _repeated(self, arrival: Arrival, earlier: list[Attempt], held: dict[str, bytes]) -> Attempt | None:
