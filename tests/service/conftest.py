@@ -4,6 +4,7 @@ import pytest
 
 from grader.classroom.assignment import Assignment
 from tests.classroom.cohort import configure
+from tests.service.browser import browser, look, visit  # noqa: F401
 from tests.service.postgres import postgres_server, postgres_url  # noqa: F401
 from tests.service.serving import Server, enrolled, issued
 

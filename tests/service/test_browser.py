@@ -2,29 +2,13 @@
 
 import csv
 import json
-import shutil
 
 import pytest
 
 from grader.classroom.assignment import Assignment
 from tests.classroom.cohort import HALVED_2, RIGHT_1, configure
+from tests.service.browser import MARKUP, expect
 from tests.service.serving import Server, issued
-
-playwright = pytest.importorskip("playwright.sync_api", reason="Playwright, of the `dev` extra, is not installed")
-expect = playwright.expect
-
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync", "--no-proxy-server"]
-QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-MARKUP = "</textarea></pre><img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("Chromium is not on the PATH")
-    expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=path, args=QUIET) as chromium:
-        yield chromium
 
 
 @pytest.fixture(scope="module")
@@ -42,37 +26,9 @@ def course(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def sign_in(browser, course):
-    """Signs in by keyboard. Afterwards no page may have raised an error or asked for anything from elsewhere."""
+def sign_in(visit, course):
     server, tokens = course
-    troubles = []
-    with browser.new_context(viewport={"width": 1100, "height": 800}) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
-        page.on("request", lambda request: request.url.startswith(server.url + "/hw1") or troubles.append(request.url))
-
-        def as_holder(name):
-            page.goto(f"{server.url}/hw1/")
-            page.get_by_label("token").fill(tokens[name])
-            page.keyboard.press("Enter")
-            expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-            return page
-
-        yield as_holder
-    assert troubles == []
-
-
-@pytest.fixture
-def look(tmp_path):
-    def at(page, name):
-        assert page.locator("img").count() == 0
-        for width in (360, 1100):
-            page.set_viewport_size({"width": width, "height": 800})
-            page.screenshot(path=tmp_path / f"{name}-{width}.png", full_page=True)
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-    return at
+    return lambda name: visit(f"{server.url}/hw1/", tokens[name])
 
 
 def test_a_learner_writes_code_and_is_told_their_mistake(sign_in, look):

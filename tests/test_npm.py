@@ -1,0 +1,55 @@
+"""The fetcher of pinned packages, against a registry on loopback."""
+
+import base64
+import hashlib
+import io
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from grader import npm
+from grader.errors import UnusableInput
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """It is published on a registry that the user's .npmrc names."""
+    archive = tmp_path / "mirror/@scope/thing/-/thing-1.2.3.tgz"
+    archive.parent.mkdir(parents=True)
+    with tarfile.open(archive, "w:gz") as tar:
+        member = tarfile.TarInfo("package/dist/index.js")
+        member.size = 2
+        tar.addfile(member, io.BytesIO(b"1;"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as registry:
+        threading.Thread(target=registry.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{registry.server_port}/mirror/"
+        (tmp_path / "npmrc").write_text(f'\ufeff; ours\r\n@scope:registry = "{address}"\r\n', encoding="utf-8")
+        monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "npmrc"))
+        monkeypatch.setenv("GDGRADE_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        digest = base64.b64encode(hashlib.sha512(archive.read_bytes()).digest()).decode()
+        yield npm.Package("@scope/thing", "1.2.3", f"sha512-{digest}")
+        registry.shutdown()
+
+
+def test_a_package_is_fetched_once_even_by_several_at_a_time(package, tmp_path):
+    with ThreadPoolExecutor(4) as together:
+        list(together.map(npm.fetch, [[package]] * 4, ["a test"] * 4))
+    next(tmp_path.rglob("*.tgz")).unlink()
+    npm.fetch([package], "a test")
+    assert (package.folder / "dist/index.js").read_text() == "1;"
+    assert list(npm.cache().iterdir()) == [package.folder]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"integrity": "sha512-AAAA"}, "pinned hash"), ({"version": "9"}, "not found")]
+)
+def test_anything_but_the_pinned_package_is_refused_with_the_way_on(package, change, cause):
+    wanted = package._replace(**change)
+    with pytest.raises(UnusableInput, match=f"{cause}.*NPM_CONFIG_REGISTRY"):
+        npm.fetch([wanted], "a test")
+    assert not wanted.folder.exists()
