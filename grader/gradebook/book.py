@@ -10,9 +10,10 @@ from sqlalchemy import delete, exists, func, insert, or_, select, update
 
 from grader.curriculum.workspace import dataset_from
 from grader.errors import UnusableInput
-from grader.gradebook import schema
+from grader.gradebook import changes, schema
 from grader.gradebook.database import Database, batches, only
 from grader.gradebook.hand_ins import HandIns, counts
+from grader.gradebook.history import History
 from grader.gradebook.records import Holder, ListedGrade, Override
 from grader.gradebook.results import Results
 from grader.gradebook.schema import datasets, drafts, hand_ins, listed_grades, overrides, students, tokens
@@ -36,6 +37,7 @@ class Gradebook:
     def __init__(self, where: Path | str, fingerprint: str) -> None:
         self._database = Database(where)
         self.hand_ins, self.results = HandIns(self._database), Results(self._database)
+        self.history = History(self._database)
         with self._database.writing() as db:
             owner = db.scalar(select(schema.owner.c.fingerprint))
             if owner is None:
@@ -55,6 +57,13 @@ class Gradebook:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def changes_since(self, earlier: int | None) -> tuple[int, changes.Touched]:
+        """Its version now, and whose grades may differ from those of an earlier one."""
+        with self._database.reading() as db:
+            now = changes.version(db)
+            is_unknown = earlier is None or earlier > now  # A backup may have been restored.
+            return now, changes.Touched(is_everyone=True) if is_unknown else changes.touched_since(db, earlier or 0)
 
     # Students and their datasets.
 

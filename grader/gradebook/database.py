@@ -3,7 +3,8 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -12,12 +13,52 @@ from sqlalchemy import URL, ColumnElement, Connection, create_engine, event, exc
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from grader.errors import GraderFailure, UnusableInput, needs_extra
+from grader.gradebook import changes
+from grader.gradebook.changes import Touched
 from grader.gradebook.schema import REVISION
 
 BATCH = 500  # Values in one query, well within what any SQLite takes.
 _Item = TypeVar("_Item")
 _WRITERS_LOCK = 0x67646772  # Any number that no other program uses as an advisory lock in this database.
 _POSTGRES = {"connect_timeout": 10, "tcp_user_timeout": 30_000}  # A server that has gone silent must give an error.
+
+
+class Transaction:
+    """Makes one transaction of all that this thread writes, to any database. Unless it is committed, none of it stays.
+
+    Other writers wait from its first write to its end. Other threads read what was there before it.
+    """
+
+    def __init__(self) -> None:
+        self.connections: dict[Database, Connection] = {}
+        self.closing = ExitStack()
+
+    def __enter__(self) -> "Transaction":
+        self.closing.callback(_TRANSACTION.reset, _TRANSACTION.set(self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.closing.close()
+
+    def commit(self) -> None:
+        for database in self.connections:
+            with database.reading() as connection:
+                connection.commit()
+            database.check_file()
+
+
+_TRANSACTION: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
+_TOUCHED: ContextVar[Touched | None] = ContextVar("touched", default=None)
+
+
+@contextmanager
+def watching() -> Iterator[Touched]:
+    """Gathers the students whom this thread's writes concern, whatever else is written meanwhile."""
+    token = _TOUCHED.set(touched := Touched())
+    try:
+        yield touched
+    finally:
+        _TOUCHED.reset(token)
 
 
 class Database:
@@ -52,9 +93,10 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        self._check_file()
+        self.check_file()
+        held = (transaction := _TRANSACTION.get()) and transaction.connections.get(self)
         try:
-            with self._engine.connect() as connection:
+            with nullcontext(held) if held else self._engine.connect() as connection:
                 yield connection
         except (DBAPIError, exc.TimeoutError) as error:
             cause = getattr(error, "orig", "all of its connections are busy")
@@ -62,14 +104,22 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """One durable transaction. Writers take turns, so what it reads stays true until it commits."""
-        with self.reading() as connection:
-            connection.exec_driver_sql(self._begin_writing)
-            yield connection
-            connection.commit()
-        self._check_file()
+        """One durable transaction, or part of an open one. Writers take turns, so what it reads stays true."""
+        joined, touched = _TRANSACTION.get(), _TOUCHED.get()
+        with nullcontext(joined) if joined else Transaction() as transaction:
+            if self not in transaction.connections:
+                transaction.connections[self] = transaction.closing.enter_context(self.reading())
+                with self.reading() as connection:
+                    connection.exec_driver_sql(self._begin_writing)
+            with self.reading() as connection:
+                since = changes.version(connection) if touched else 0
+                yield connection
+                if touched:
+                    touched.add(changes.touched_since(connection, since))
+            if not joined:
+                transaction.commit()
 
-    def _check_file(self) -> None:
+    def check_file(self) -> None:
         """SQLite goes on committing to a file that has been deleted, where nobody will ever find it."""
         if self._file:
             path, opened = self._file
@@ -88,7 +138,9 @@ class Database:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
             try:
+                changes.drop_triggers(connection)
                 command.upgrade(settings, REVISION)
+                changes.add_triggers(connection)
             except util.CommandError as error:
                 raise UnusableInput(
                     f"This gradebook was made by a later gdgrade. Install that one. ({error})"

@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -195,6 +195,36 @@ listed_grades = Table(
     Column("status", Text, nullable=False),
     Column("total", Double),
     Column("scores", JSON, nullable=False),
+)
+
+# Filled by the triggers of changes.py, with a row for each write that a grade may depend on.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("student", Text),  # Null for everyone.
+)
+
+# What staff did, from a page or by a command.
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("made_at", Instant, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("what", Text, nullable=False),
+    Column("students", Integer, nullable=False),
+)
+
+# The fields of history.Effect.
+effects = Table(
+    "effects",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("action", Integer, ForeignKey("actions.id"), nullable=False, index=True),
+    Column("student", Text, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("name", "assignment", "before", "after", "detail")),
+    Column("is_fall", Boolean, nullable=False),
 )
 
 # The service's. A token is made from its nonce and the assignment's secret, so this table alone gives none away.
