@@ -1,9 +1,12 @@
 """The class as a whole, and the files that tell of it: grades.csv, each student's report and the class report."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, median
 from urllib.parse import quote
@@ -18,7 +21,7 @@ from grader.gradebook.records import Unmatched
 from grader.lms.roster import Student
 from grader.lms.table import write_csv
 from grader.maths.mistakes import CATALOGUE
-from grader.render.html import page
+from grader.render.html import Cover, page
 from grader.report import Check, Report, marks
 from grader.workers import jobs
 from grader.workers.pool import as_finished
@@ -56,10 +59,11 @@ class SharedBug:
 @dataclass(frozen=True)
 class Summary:
     title: str
+    zone: tzinfo
     max_score: float
     grades: list[Grade]
     unmatched: list[Unmatched]
-    totals: list[float]  # Of those who have one.
+    totals: list[float]  # Of those who have one, lowest first.
     exercises: list[ExerciseSummary]
     mistakes: list[CommonMistake]  # In the attempts that count, commonest first.
 
@@ -73,9 +77,7 @@ class Summary:
 
     @property
     def distribution(self) -> list[int]:
-        """How many totals lie in each tenth of the marks. The last includes full marks, and any above."""
-        counts = Counter(min(int(round(BANDS * total / self.max_score, 9)), BANDS - 1) for total in self.totals)
-        return [counts[band] for band in range(BANDS)]
+        return distribution(self.totals, self.max_score)
 
     @property
     def ungraded(self) -> list[Grade]:
@@ -116,15 +118,22 @@ class Summary:
             yield [None, work.label, *[None] * len(names), None, "unmatched", work.reason, *[None] * 4]
 
 
+def distribution(totals: Sequence[float], max_score: float) -> list[int]:
+    """How many of these sorted totals lie in each tenth of the marks. The last includes full marks, and any above."""
+    edges = [bisect_left(totals, round(max_score * band / BANDS, 9)) for band in range(BANDS)]
+    return [end - start for start, end in pairwise([*edges, len(totals)])]
+
+
 def summarise(assignment: Assignment, grades: list[Grade], unmatched: list[Unmatched]) -> Summary:
     exercises = []
     for exercise in assignment.exercises:
         scores = [each.scores[exercise.id] for each in grades if each.scores and each.exact is not None]
         full_marks = sum(marks(score) == exercise.marks for score in scores)
         exercises.append(ExerciseSummary(exercise, marks(fmean(scores or [0])), full_marks))
-    totals = [total for grade in grades if (total := grade.total) is not None]
+    totals = sorted(total for grade in grades if (total := grade.total) is not None)
     mistakes = _common_mistakes(assignment, grades)
-    return Summary(assignment.settings.title, assignment.max_score, grades, unmatched, totals, exercises, mistakes)
+    title, zone = assignment.settings.title, assignment.settings.zone or UTC
+    return Summary(title, zone, assignment.max_score, grades, unmatched, totals, exercises, mistakes)
 
 
 def shared_bugs(summary: Summary, gradebook: Gradebook) -> list[SharedBug]:
@@ -150,6 +159,17 @@ def feedback_for(grades: Sequence[Grade], gradebook: Gradebook) -> list[Report]:
     return [grade.feedback(report) for grade, report in zip(grades, reports, strict=True)]
 
 
+def cover_of(grade: Grade, title: str, zone: tzinfo | None) -> Cover:
+    student, attempt = grade.student, grade.attempt
+    dates = [f"Attempt {attempt.number}"] if attempt else []
+    if attempt and attempt.time:
+        dates.append(f"handed in {attempt.time.astimezone(zone or UTC):%d %B %Y, %H:%M %Z}")
+    if grade.result:
+        dates.append(f"marked {grade.result.marked_at.astimezone(zone or UTC):%d %B %Y}")
+    who = f"{student.name} ({student.id})" if student.name not in ("", student.id) else student.id
+    return Cover(title, who, ", ".join(dates) + ".")
+
+
 def check_folder(out: Path, inputs: Iterable[Path | None] = ()) -> None:
     """Before any work is done: `publish` must overwrite only what it wrote itself."""
     for name, mark in _OUR_MARKS.items():
@@ -168,7 +188,8 @@ def publish(summary: Summary, gradebook: Gradebook, out: Path, executor: Executo
     links = {grade.student.id: f"{REPORTS}/{quote(grade.student.id)}.html" for grade in marked}
 
     def start(batch: list[Grade]) -> Future[list[tuple[str, str]]]:
-        return executor.submit(jobs.render_pages, feedback_for(batch, gradebook))
+        covers = (cover_of(each, summary.title, summary.zone) for each in batch)
+        return executor.submit(jobs.render_pages, list(zip(feedback_for(batch, gradebook), covers, strict=True)))
 
     for batch, rendered in as_finished(start, batches(marked, 32), window=8):
         for grade, texts in zip(batch, rendered.result(), strict=True):

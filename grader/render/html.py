@@ -2,9 +2,10 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import tostring
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -21,9 +22,21 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _SHAPING = {"display", "displaystyle", "accent", "stretchy", "fence", "form", "mathvariant", "movablelimits"}
 
 
-def render(report: Report) -> str:
-    """The feedback without plots, quick enough to write for every student of a class."""
-    return page("report.html", report=report, figures={})
+class Cover(NamedTuple):
+    """What says whose a report is, once it is on paper."""
+
+    title: str
+    student: str
+    dates: str
+
+
+def render(report: Report, cover: Cover | None = None) -> str:
+    """The feedback without plots, quick enough to write for every student of a class. What failed comes first."""
+    exercises = [
+        replace(each, checks=sorted(each.checks, key=lambda check: not check.is_wrong)) for each in report.exercises
+    ]
+    exercises.sort(key=lambda each: (each.status != "failed", each.status == "passed"))
+    return page("report.html", report=replace(report, exercises=exercises), figures={}, cover=cover)
 
 
 def worksheet_page(exercises: Sequence[Exercise], dataset: Dataset, title: str, student: str | None) -> str:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from grader.curriculum.course import Exercise
 from grader.marking.kinds import Origin, Tables
@@ -16,6 +16,9 @@ from grader.report import Report
 from grader.sandbox import Confinement, Limits, Runner, open_runner
 from grader.submission import Submission
 from grader.workers.parcels import Shared
+
+if TYPE_CHECKING:
+    from grader.render.html import Cover
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,9 +115,9 @@ def mark(job: Job) -> JobResult:
     return JobResult(report, copied_files(files, setup.exercises), fingerprints(files, setup.exercises))
 
 
-def render_pages(reports: list[Report]) -> list[tuple[str, str]]:
+def render_pages(reports: list[tuple[Report, "Cover"]]) -> list[tuple[str, str]]:
     """Each report as JSON and as a page."""
     from grader.render.html import render
 
     # With an indent, `json` takes several times as long.
-    return [(report.to_json() + "\n", render(report)) for report in reports]
+    return [(report.to_json() + "\n", render(report, cover)) for report, cover in reports]
