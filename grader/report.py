@@ -153,6 +153,21 @@ class ExerciseReport:
 
 
 @dataclass
+class WithShares(ExerciseReport):
+    """Of code, while it is being marked. A Report holds the plain one."""
+
+    earned: dict[str, float] = field(default_factory=dict)  # The marks of each share that has them.
+
+
+def earned_in(report: ExerciseReport) -> dict[str, float]:
+    return dict(report.earned) if isinstance(report, WithShares) else {}
+
+
+def without_shares(report: ExerciseReport) -> ExerciseReport:
+    return ExerciseReport(**{name: each for name, each in vars(report).items() if name != "earned"})
+
+
+@dataclass
 class Report:
     student: str | None
     score: float

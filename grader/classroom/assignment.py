@@ -11,6 +11,7 @@ from pathlib import Path
 
 from grader.classroom.settings import FORMAT, Settings, read_settings
 from grader.curriculum.course import COURSE, Exercise, find_exercise, with_imports
+from grader.curriculum.earlier import with_lenders
 from grader.curriculum.own import OWN, own_exercises
 from grader.errors import UnusableInput
 from grader.gradebook import Gradebook
@@ -55,7 +56,8 @@ class Assignment:
             exercises[exercise.id] = replace(
                 exercise, marks=marks(round(worth, 2)), packages=() if exercise.is_built_in else settings.packages
             )
-        return cls(folder.resolve(), settings, tuple(exercises.values()))
+        chosen = tuple(exercises.values())
+        return cls(folder.resolve(), settings, with_lenders(chosen) if settings.one_slip_costs_once else chosen)
 
     @classmethod
     def create(cls, folder: Path, names: Sequence[str] = ()) -> "Assignment":
@@ -157,6 +159,8 @@ class Assignment:
         facts: list[object] = [worth, limits, own] if own else [worth, limits]
         if extra_credit := sorted(each.id for each in self.exercises if each.is_extra_credit):
             facts.append({"extra_credit": extra_credit})
+        if lenders := {each.id: each.lenders for each in self.exercises if each.lenders}:
+            facts.append({"lenders": lenders})
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def gradebook(self) -> Gradebook:

@@ -63,6 +63,7 @@ class Settings(_Table):
     format: int = FORMAT
     title: str = Field(min_length=1, max_length=200)
     counts: Annotated[Literal["latest", "best"], BeforeValidator(lambda word: str(word).strip().lower())] = "latest"
+    one_slip_costs_once: bool = Field(default=False, strict=True)  # New assignments' files switch it on.
     time_zone: str | None = None
     deadline: Moment | None = None
     late_penalty: float = Field(default=100, ge=0, le=100, strict=True)

@@ -75,10 +75,11 @@ class Exercise:
     packages: tuple[str, ...] = ()  # The assignment's, as pip takes them.
     keeps_arguments: bool = False  # If so, a call that changes an argument fails its test.
     data_file: str = ""  # The name of each student's own table, if it draws one.
-    # These two serve feedback alone, so they are no part of the settings hash. No handout has them.
+    # Any right solution gives the same marks, so these two are no part of the settings hash. No handout has them.
     solution: bytes = field(default=b"", repr=False)
     mistakes: tuple[KnownMistake, ...] = field(default=(), repr=False)
     is_extra_credit: bool = False  # Its marks count in a total, and not in the maximum.
+    lenders: tuple[str, ...] = ()  # Earlier exercises for which a right one stands in, where one slip costs once.
 
     @property
     def is_code(self) -> bool:
@@ -125,6 +126,7 @@ class Exercise:
         declared |= {"all_public": True} if self.is_all_public else {}
         declared |= {"extra_credit": True} if self.is_extra_credit else {}
         declared |= {"data_file": self.data_file} if self.data_file else {}
+        declared |= {"lenders": self.lenders} if self.lenders and self.is_built_in else {}
         if not self.is_built_in:
             paths = {"given": [each.path for each in self.given], "tests": [each.path for each in self.public]}
             more = {"aliases": self.aliases, "packages": self.packages, **paths, "digests": self.digests}
@@ -166,6 +168,7 @@ def load_exercise(declared: Mapping[str, Any], folder: Path | None = None) -> Ex
         is_extra_credit=bool(declared.get("extra_credit")),
         data_file=Path(declared.get("data_file", "")).name,
         aliases=tuple(map(str, declared.get("aliases", ()))),
+        lenders=tuple(map(str, declared.get("lenders", ()))),
         digests=tuple(map(str, declared.get("digests", ()))),
         packages=tuple(map(str, declared.get("packages", ()))),
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from grader.curriculum.course import Exercise, KindName, Recipe
 from grader.maths.example import Dataset
-from grader.report import Check, ExerciseReport
+from grader.report import Check, ExerciseReport, without_shares
 from grader.sandbox import Runner
 from grader.submission import Submission
 from grader.submission.documents import INVITATION, is_untouched, sealed
@@ -17,6 +17,7 @@ from grader.text import decode, source_text
 if TYPE_CHECKING:
     from grader.curriculum.student_data import StudentData
     from grader.formulas.judge import Judge
+    from grader.marking.lending import Loan
 
 
 # By exercise, the student's own table. A group has each member's, and may work on any of them.
@@ -41,6 +42,7 @@ class Context(NamedTuple):
     origins: Mapping[str, Origin]
     tables: Tables
     locates: bool
+    exercises: Sequence[Exercise]  # All that are being marked, answered or not.
 
 
 class Kind(ABC):
@@ -83,7 +85,18 @@ class _Code(Kind):
 
     def mark(self, exercises: Sequence[Exercise], submission: Submission, context: Context) -> list[ExerciseReport]:
         reports = [self._on_own_table(each, submission.sources, context) for each in exercises if each.data_file]
-        return reports + self._mark([each for each in exercises if not each.data_file], submission.sources, context, {})
+        reports += self._mark([each for each in exercises if not each.data_file], submission.sources, context, {})
+        may_borrow = {each.id for each in exercises if each.lenders}
+        if all(each.status == "passed" or each.id not in may_borrow for each in reports):
+            return list(map(without_shares, reports))
+        from grader.marking.lending import with_marks_lent
+
+        def mark_own(exercise: Exercise, loan: "Loan") -> ExerciseReport:
+            if exercise.data_file:
+                return self._on_own_table(exercise, submission.sources, context, loan)
+            return self._mark([exercise], submission.sources, context, {}, loan)[0]
+
+        return with_marks_lent(reports, context.exercises, submission.sources, context.runner, context.secret, mark_own)
 
     def _mark(
         self,
@@ -91,21 +104,24 @@ class _Code(Kind):
         sources: Mapping[str, bytes],
         context: Context,
         fixtures: Mapping[str, object],
+        loan: "Loan | None" = None,
     ) -> list[ExerciseReport]:
-        given = sources, context.runner, context.secret, context.reveal, fixtures, context.locates
-        ours = [each for each in exercises if each.is_built_in or each.recipe]
+        given = sources, context.runner, context.secret, context.reveal, fixtures, context.locates and not loan
+        ours = [each for each in exercises if (each.is_built_in or each.recipe) and not loan]
         reports = []
         if theirs := [each for each in exercises if each not in ours]:
             from grader.marking.own import mark_own
 
-            reports += [mark_own(each, *given) for each in theirs]
+            reports += [mark_own(each, *given, loan) for each in theirs]
         if ours:
             from grader.marking.code import mark_code
 
             reports += mark_code(ours, *given)
         return reports
 
-    def _on_own_table(self, exercise: Exercise, sources: Mapping[str, bytes], context: Context) -> ExerciseReport:
+    def _on_own_table(
+        self, exercise: Exercise, sources: Mapping[str, bytes], context: Context, loan: "Loan | None" = None
+    ) -> ExerciseReport:
         """On the best of a group's tables. Staff who try an answer that is nobody's get a sample."""
         from grader.curriculum.student_data import sample_of
 
@@ -113,7 +129,7 @@ class _Code(Kind):
         reports: list[ExerciseReport] = []
         for data in [sample_of(exercise)] if is_nobodys else context.tables.get(exercise.id, ()):
             reports += self._mark(
-                [exercise], {**sources, exercise.data_file: data.table.encode()}, context, data.fixtures()
+                [exercise], {**sources, exercise.data_file: data.table.encode()}, context, data.fixtures(), loan
             )
             if reports[-1].status == "passed":
                 break

@@ -38,7 +38,9 @@ class Marker:
 
         Without `locates` the verdicts come sooner, and a mistake in code has no name and only a rough line.
         """
-        context = Context(self._runner, self._secret, self._reveal, dataset, origins or {}, tables or {}, locates)
+        context = Context(
+            self._runner, self._secret, self._reveal, dataset, origins or {}, tables or {}, locates, exercises
+        )
         present = [exercise for exercise in exercises if exercise.file in submission.files]
         results = {
             result.id: result

@@ -12,8 +12,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grader.sandbox.child.codec import AGAIN, BUFFER, KEEP, MARK, MAX_LINK_TEXT, MAX_PRINTED, Garbled, encode
-from grader.sandbox.program import Fault, FaultKind, Frame, Limits, plain_words
-from grader.sandbox.replies import Decoder, Done, Importing, LastWords, Parcel, Reply, Statement
+from grader.sandbox.program import Fault, FaultKind, Frame, Lender, Limits, plain_words
+from grader.sandbox.replies import Borrowing, Decoder, Done, Importing, LastWords, Parcel, Reply, Statement
 
 TICK = 0.05  # Most calls end sooner, and are never measured at all.
 IMPORT_SECONDS = 20  # In one process: enough for scikit-learn with nothing compiled yet.
@@ -30,6 +30,7 @@ _ANSWERS = (Done, Parcel)
 _QUESTIONS_PER_LOOK = 1000
 _CALLBACK_SECONDS = 60  # In one call. Code that keeps a test's function busy for longer is taken never to end.
 _FREE_CROSSINGS = 100_000  # In one test.
+_LENDERS_SLOWNESS = 5  # Method takes about so many times as long as plain code.
 
 
 class Usage(NamedTuple):
@@ -100,6 +101,7 @@ class Conversation:
         self.said: bytes | bytearray = b""  # The last message, as it came.
         self.closed = False
         self.loads = 0
+        self.lender: Lender | None = None
         self._child = child
         self._sources = sources
         self._limits = limits
@@ -107,6 +109,7 @@ class Conversation:
         self._decoder = Decoder(sources, limits)
         self._meter = Meter(child, limits)
         self._unread = bytearray()
+        self._lent_at = 0.0
         self._searched = 0  # So much of it holds no line end.
         self._buffers: list[bytearray] = []
         self._kept: dict[int, bytes] = {}  # By both ends: the first large buffer of each size.
@@ -197,7 +200,7 @@ class Conversation:
             self._child.kill()
 
     def _answer(self) -> Done | Parcel:
-        self._heard, self._room = 0, self._most_bytes
+        self._heard, self._room, self._lent_at = 0, self._most_bytes, 0
         self.printed = b""
         statement = None
         try:
@@ -206,6 +209,8 @@ class Conversation:
                     self._meter.importing = reply.active
                 elif isinstance(reply, LastWords):
                     raise self._killed("memory", reply.frames, statement)
+                elif isinstance(reply, Borrowing):
+                    self._lend(reply)
                 else:
                     statement = reply
                     self._meter.start_statement()
@@ -216,6 +221,23 @@ class Conversation:
         except Garbled:
             raise self._killed("crash", (), statement) from None
         return reply
+
+    def _lend(self, asked: Borrowing) -> None:
+        """The learner is charged about what a right function of their own would take, and not for the crossing."""
+        if self.lender is None:
+            raise Garbled
+        began, before = time.monotonic(), time.thread_time()
+        try:
+            result = ["", self.lender(*asked)]
+        except Exception as error:
+            result = [type(error).__name__, None]
+        self._child.send(encode(result).encode() + b"\n")
+        if self._lent_at:
+            self._meter.refund(before - self._lent_at)  # The child does the same work on a message as we do.
+        self._lent_at = time.thread_time()
+        is_in_time = self._meter.excuse(time.monotonic() - began) and self._heard < _MAX_MESSAGES
+        if not (self._meter.charge((self._lent_at - before) / _LENDERS_SLOWNESS) and is_in_time):
+            raise self._killed("cpu")
 
     def _killed(self, kind: FaultKind, frames: tuple[Frame, ...] = (), statement: Statement | None = None) -> Killed:
         frames = frames or ((statement.frame,) if statement else ())
@@ -345,6 +367,11 @@ class Meter:
     def refund(self, seconds: float) -> None:
         if self._cpu_then is not None:
             self._computed -= seconds
+
+    def charge(self, seconds: float) -> bool:
+        """For work that was done in its place. False once that is too much."""
+        self._computed += seconds
+        return self._passed() != "cpu"
 
     def start_statement(self) -> None:
         self._statement_began = (self._computed, self._slept)

@@ -115,6 +115,8 @@ class Customs(Wire):
         cls = type(value)
         if cls is LearnerModule:
             return _PATH, (vars(value)["__stem__"], "")
+        if is_remote(value) and about(value).link is not self._link:
+            return _classify_foreign(value)
         if is_remote(value) and not about(value).is_tests:
             if path := about(value).path:
                 return _PATH, path
@@ -349,6 +351,27 @@ def _classify_stand_in(value: Any) -> tuple[Kind, Sequence[Any]]:
     }
     hashed = hash(value) if "__hash__" in names else None
     return _OBJECT, (cls.__name__, methods, members, hashed, lambda deep: (copy.deepcopy if deep else copy.copy)(value))
+
+
+def _classify_foreign(value: Any) -> tuple[Kind, Sequence[Any]]:
+    """An object of another process, such as a solution that is lent. No way leads from it to that process's code."""
+    cls = type(value)
+    is_pythons = cls is handles.Mirror or about(cls).home[0].partition(".")[0] in sys.stdlib_module_names
+    if is_pythons and callable(value):
+        return _CALLBACK, (about(value).name,)
+
+    def attribute(name: str) -> str:
+        if is_pythons or type(name) is not str or is_special(name):
+            raise AttributeError(name)
+        return name
+
+    def special(name: str) -> Any:
+        return lambda *given, **named: about(value).link.ask("special", value, name, given, named)
+
+    names = {name for base in cls.__mro__[:-2] for name in SPECIAL_METHODS if vars(base).get(name)}
+    methods = {name: special(name) for name in names - {"__hash__"}}
+    methods["__setattr__"] = lambda name, item: setattr(value, attribute(name), item)
+    return _STAND_IN, (about(cls).name, methods, lambda name: getattr(value, attribute(name)))
 
 
 def _own_members(cls: type) -> Iterator[tuple[str, Any]]:

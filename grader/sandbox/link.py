@@ -344,6 +344,8 @@ class Link:
             request = [0, "link", list(self._program.given_files), declared, self._program.limits.data_bytes]
             parcel = self._said(conversation, encode(request), [])
             self._received(parcel, None, adopts_news=is_first)
+        if self._program.on_link:
+            self._program.on_link(self)
 
     def _forget_news(self, is_first: bool = False) -> None:
         self._ambience = Ambience(other_is_new=is_first)

@@ -11,7 +11,7 @@ from grader.errors import GraderFailure
 from grader.sandbox import sharing
 from grader.sandbox.child.codec import Unconfinable
 from grader.sandbox.processes import ForkSupply, NotStarted, PlainSupply, Process
-from grader.sandbox.program import Given, Limits, Program
+from grader.sandbox.program import Given, Lender, Limits, Program
 from grader.sandbox.remote import RemoteProgram
 from grader.sandbox.runner import (
     CREATE_PUBLIC,
@@ -79,7 +79,13 @@ class NativeRunner(Runner):
         return sharing.groups(sources, modules)
 
     def _load(
-        self, sources: Mapping[str, bytes], module: str, limits: Limits, beside: Program | None, given: Given | None
+        self,
+        sources: Mapping[str, bytes],
+        module: str,
+        limits: Limits,
+        beside: Program | None,
+        given: Given | None,
+        lender: Lender | None = None,
     ) -> Program:
         if self._program and (given or not beside):
             self._program.close()
@@ -92,7 +98,7 @@ class NativeRunner(Runner):
         else:
             needs, home = _Needs(sharing.libraries(sharing.reachable(sources, module)), has_files=False), None
         texts = {name: source_text(source) for name, source in sources.items()}
-        self._program = RemoteProgram(lambda: self._new_child(needs), texts, module, limits, beside, home)
+        self._program = RemoteProgram(lambda: self._new_child(needs), texts, module, limits, beside, home, lender)
         return self._program
 
     def _needs_of(self, given: Given) -> _Needs:

@@ -1,7 +1,7 @@
 """A learner's loaded module as marking sees it: the limits on it, its calls, and what comes back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
@@ -51,6 +51,8 @@ class Opaque:
 
 
 Plain: TypeAlias = "int | float | str | list[Plain] | Opaque | None"
+# Answers a call of `__borrow__(module, name, arguments)` in the learner's process. What it raises is raised there.
+Lender: TypeAlias = Callable[[str, str, list[Plain]], object]
 
 
 class Frame(NamedTuple):
@@ -117,6 +119,7 @@ class Program(ABC):
     load_faults: Sequence[Fault] = ()  # Of the top-level statements, or of a file that Python cannot read.
     output: str = ""  # What it has printed so far, up to the limit.
     scratch: Path | None = None  # Its working folder, if it has one, which lasts until it is closed.
+    on_link: Callable[["Link"], None] | None = None  # Is called whenever a link reaches a new process.
 
     @abstractmethod
     def call(self, name: str, args: Sequence[Plain], trace: bool = False, arrays: bool = False) -> Outcome:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from grader.sandbox.child.codec import MAX_LOAD_FAULTS, MAX_SKIPS
 from grader.sandbox.conversation import Child, Conversation, Killed
-from grader.sandbox.program import Fault, Frame, Given, Limits, Outcome, Plain, Program, plain_words
+from grader.sandbox.program import Fault, Frame, Given, Lender, Limits, Outcome, Plain, Program, plain_words
 
 if TYPE_CHECKING:
     from grader.sandbox.link import Link
@@ -33,13 +33,14 @@ class RemoteProgram(Program):
         limits: Limits,
         beside: Program | None = None,
         home: Home | None = None,
+        lender: Lender | None = None,
     ) -> None:
         self.load_faults: list[Fault] = []
         self.functions = {}
         self.scratch = home.scratch if home else None
         self.given_files = list(home.given.files) if home else []
         self.on_close = [home.remove] if home else []
-        self._home = home
+        self._home, self._lender = home, lender
         self._new_child = new_child
         self.sources = sources
         self.module = module
@@ -142,6 +143,7 @@ class RemoteProgram(Program):
         while True:
             if self._conversation is None or self._conversation.closed:
                 self._conversation = Conversation(self._new_child(), self.sources, limits, home and home.is_full)
+                self._conversation.lender = self._lender
             conversation = self._conversation
             self.open_up()
             try:

@@ -58,7 +58,16 @@ class Parcel(NamedTuple):
     buffers: list[bytearray]
 
 
-Reply = Parcel | Done | Statement | Importing | LastWords | None  # None: no top-level statement is running now.
+class Borrowing(NamedTuple):
+    """A call of a right function, which waits for its result."""
+
+    module: str
+    name: str
+    arguments: Any
+
+
+# None: no top-level statement is running now.
+Reply = Parcel | Done | Statement | Importing | LastWords | Borrowing | None
 
 
 class Decoder:
@@ -85,6 +94,8 @@ class Decoder:
                 return None
             case ["importing", bool(active)]:
                 return Importing(active)
+            case ["borrow", str(module), str(name), list(arguments)]:
+                return Borrowing(module, name, read_value(arguments, Opaque))
             case ["last words", frames]:
                 return LastWords(self._frames(frames))
         raise Garbled

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from grader.errors import GraderFailure
-from grader.sandbox.program import Given, Limits, Plain, Program
+from grader.sandbox.program import Given, Lender, Limits, Plain, Program
 from grader.sandbox.sharing import reachable, uses_files
 
 Confinement: TypeAlias = Literal["required", "if-possible", "none"]
@@ -57,7 +57,12 @@ class Runner(ABC):
         self.close()
 
     def load(
-        self, sources: Mapping[str, bytes], module: str, beside: Program | None = None, given: Given | None = None
+        self,
+        sources: Mapping[str, bytes],
+        module: str,
+        beside: Program | None = None,
+        given: Given | None = None,
+        lender: Lender | None = None,
     ) -> Program:
         """Import one module of the sources in a fresh interpreter, which ends the previous Program.
 
@@ -67,7 +72,7 @@ class Runner(ABC):
         if given is None and uses_files(reachable(sources, module)):
             given = _NO_FILES
         self._prove_once(given)
-        return self._load(sources, module, self.limits, beside, given)
+        return self._load(sources, module, self.limits, beside, given, lender)
 
     def opener(self) -> Callable[[], "Runner"]:
         """Opens another like this one, and can be pickled, so that another process can do that."""
@@ -104,7 +109,13 @@ class Runner(ABC):
 
     @abstractmethod
     def _load(
-        self, sources: Mapping[str, bytes], module: str, limits: Limits, beside: Program | None, given: Given | None
+        self,
+        sources: Mapping[str, bytes],
+        module: str,
+        limits: Limits,
+        beside: Program | None,
+        given: Given | None,
+        lender: Lender | None = None,
     ) -> Program: ...
 
     @abstractmethod

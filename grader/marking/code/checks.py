@@ -11,7 +11,7 @@ from grader.marking.code.suite import Suite
 from grader.marking.code.wording import advice_on, fault_text, form_text
 from grader.marking.locating.functions import Name, Span
 from grader.maths.recognition import Diagnosis, Explanation
-from grader.report import Check, ExerciseReport, Note, SourceLine
+from grader.report import Check, ExerciseReport, Note, SourceLine, WithShares
 from grader.sandbox import Fault
 from grader.text import place, printable
 
@@ -56,7 +56,9 @@ class Reporter:
         if findings.loaded:
             checks = [check for function in findings.suite.tests for check in self._checks((exercise.file, function))]
             shares = len(findings.suite.tests)
-            report = exercise.report(checks, shares - len(findings.failed), shares)
+            report: ExerciseReport = exercise.report(checks, shares - len(findings.failed), shares)
+            earned = {name: exercise.marks / shares for name in findings.suite.tests if name not in findings.failed}
+            report = WithShares(**vars(report), earned=earned)
         else:
             report = exercise.report([not_loaded(exercise, findings.load_faults[-1], self.sources)], 0, 1)
             notes.pop()  # The last fault is the check's own message.

@@ -10,13 +10,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from grader.curriculum.course import Exercise
 from grader.errors import GraderFailure, UnusableInput
 from grader.marking.own.host import Host, host_for
 from grader.marking.own.records import Request, Result
-from grader.report import Check, ExerciseReport, Note, marks
+from grader.report import Check, ExerciseReport, Note, WithShares, marks
 from grader.sandbox import Given, Runner
+
+if TYPE_CHECKING:
+    from grader.marking.lending import Loan
 
 _UNWRITTEN = re.compile(rb"^ +raise NotImplementedError +# TODO", re.MULTILINE)
 
@@ -29,8 +33,10 @@ def mark_own(
     reveal: bool,
     fixtures: Mapping[str, object],
     locates: bool,
+    loan: "Loan | None" = None,
 ) -> ExerciseReport:
-    request, host = Request(exercise.id, sources, reveal, fixtures=fixtures, locates=locates), host_for(runner)
+    request = Request(exercise.id, sources, reveal, fixtures=fixtures, locates=locates, loan=loan)
+    host = host_for(runner)
     if exercise.is_handed_out and secret is None:
         tried = _marked(exercise, request, host, None) if exercise.suite else _loaded(exercise, sources, runner)
         return tried if exercise.is_all_public and exercise.suite else _before_hand_in(exercise, tried)
@@ -79,7 +85,9 @@ def _marked(exercise: Exercise, request: Request, host: Host, secret: str | None
                 earned.discard(name)
     listed = [check for each in checks.values() for check in each]
     report = exercise.report(listed, len(earned), len(shares) or 1)
-    score = exercise.marks * sum(worth[name] for name in shares if name in earned) / (sum(worth.values()) or 1)
+    parts = {name: exercise.marks * worth[name] / (sum(worth.values()) or 1) for name in shares if name in earned}
+    report = WithShares(**vars(report), earned=parts)
+    score = exercise.marks * sum(worth[name] for name in parts) / (sum(worth.values()) or 1)
     return replace(report, score=marks(score), exact_score=score, notes=run.notes, output=run.output)
 
 

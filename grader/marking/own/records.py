@@ -8,6 +8,7 @@ from grader.curriculum.course import KnownMistake
 from grader.report import Check, Note
 
 if TYPE_CHECKING:
+    from grader.marking.lending import Loan
     from grader.marking.locating.tracing import Value
 
 RUNNING = "running"  # The file in the host's folder that names the test under way, should that never end.
@@ -30,6 +31,7 @@ class Request:
     # By case, the pickled Reference of each answer of the instructor's. None if there is no solution to watch.
     references: Mapping[str, bytes] | None = None
     watched: frozenset[str] = frozenset()  # The cases of which to make a Reference, these being the instructor's files.
+    loan: "Loan | None" = None  # Right exercises, in place of some that the student's module imports.
 
 
 class Case(NamedTuple):

@@ -16,7 +16,7 @@ from functools import partial
 from importlib import import_module
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import pytest
 
@@ -115,6 +115,8 @@ class _Server:
         self._suites: dict[str, _Suite] = {}
         self._libraries = ["resource"]  # Those that the last fork had to import, or the first will.
         self._tried: set[str] = set()
+        self._second: Runner | None = None  # For solutions that are lent.
+        self._runners = ExitStack()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
@@ -122,7 +124,7 @@ class _Server:
         try:
             self._root.rmdir()
             session.config.pluginmanager.unregister(name="terminalreporter")
-            with self._runner, suppress(EOFError):
+            with self._runner, self._runners, suppress(EOFError):
                 self._serve(*self._first)
         except BaseException:
             traceback.print_exc()
@@ -155,6 +157,9 @@ class _Server:
 
     def _answer(self, suite: _Suite, request: Request) -> Run | GdgradeError | None:
         self._runner.warm({}, given=suite.given)
+        if request.loan and request.loan.has_solutions:
+            self._second = self._second or self._runners.enter_context(self._runner.opener()())
+            self._second.warm({}, given=request.loan.given(suite.given))
         with suite.at(self._root), ExitStack() as own:
             if name := suite.exercise.data_file:  # A test may read the student's own table, as their code does.
                 (self._root / name).write_bytes(request.sources[name])
@@ -162,6 +167,8 @@ class _Server:
             if not self._forks:
                 return next(self._replies(suite, request, None)).answer
             self._import_libraries()
+            if request.loan:  # A collected suite has no link to the solutions.
+                return self._of_new(suite, request, keeps=False).answer
             reply = self._of_kept(suite, request) if suite.kept else None
             is_hit = reply is not None
             if not reply and not suite.kept and suite.is_worth_keeping:
@@ -233,7 +240,9 @@ class _Server:
         last = next(reversed(sys.modules))
         answer: Run | GdgradeError | None
         try:
-            with self._runner.load(request.sources, request.exercise, given=suite.given) as program:
+            loan = request.loan
+            load: Any = partial(loan.load, self._runner, second=self._second) if loan else self._runner.load
+            with load(request.sources, request.exercise, given=suite.given) as program:
                 answer = run(program)
         except GdgradeError as error:
             answer = error

@@ -53,7 +53,7 @@ class Interpreter:
         for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
             del sys.modules[name]
         sys.argv = ["exercise"]
-        vars(builtins).update(input=inspection.no_input, exit=sys.exit, quit=sys.exit)
+        vars(builtins).update(input=inspection.no_input, exit=sys.exit, quit=sys.exit, __borrow__=self._borrow)
 
     def rehearse(self, source: str) -> None:
         """Load a sample and call its `f`, so that Python's caches are filled once and not in every fork."""
@@ -179,6 +179,16 @@ class Interpreter:
             fields["changed"] = [index for index, arg in enumerate(args) if _differ([arg], [original[index]])]
         return fields
 
+    def _borrow(self, module: str, name: str, arguments: Sequence[Any]) -> Any:
+        """The trusted side works the call out, if it has lent that function."""
+        given = write_value(arguments, self._reply_bytes)
+        with self.stream.lock:
+            self.stream.tell_parent(f'["borrow",{encode(module)},{encode(name)},{given}]')
+            error, result = parse(next(self._requests).decode())[0]
+        if error:
+            raise getattr(builtins, error, ValueError)
+        return result
+
     def _as_arrays(self, args: list[Any]) -> list[Any]:
         numpy = self._import("numpy")
         return [numpy.array(each, dtype=float) if isinstance(each, list) else each for each in args]
@@ -280,7 +290,7 @@ class Stream(io.RawIOBase):
         self.descriptor = 1
         self.room = 0
         self.printed = False
-        self._lock = _thread.RLock()
+        self.lock = _thread.RLock()
         self._text = io.TextIOWrapper(self, "utf-8", "backslashreplace", newline="\n", write_through=True)  # type: ignore[type-var]
 
     def capture_prints(self) -> None:
@@ -292,7 +302,7 @@ class Stream(io.RawIOBase):
             builtins.print = _real_print
 
     def send_buffer(self, buffer: memoryview) -> None:
-        with self._lock:
+        with self.lock:
             self._send(b"%b%b%d\n" % (MARK, BUFFER, buffer.nbytes))
             self._send(buffer)
 
@@ -326,6 +336,6 @@ class Stream(io.RawIOBase):
             _real_print(*values, file=file, **options)
 
     def _send(self, data: bytes | memoryview) -> None:
-        with self._lock:
+        with self.lock:
             while (written := os.write(self.descriptor, data)) < len(data):
                 data = memoryview(data)[written:]
