@@ -1,17 +1,21 @@
 """One slip costs once."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from grader.classroom.assignment import Assignment
 from grader.curriculum.course import COURSE, Exercise, find_exercise
 from grader.curriculum.earlier import with_lenders
 from grader.marking import lending
 from grader.marking.marker import Marker
+from grader.platforms.autograder import on_gradescope
 from grader.sandbox import Limits, open_runner
 from grader.submission import Submission
 from grader.suites.data import PUBLIC_SEED, line_problems
+from tests.classroom.cohort import configure, roster, totals, write
 from tests.own.suites import materials
 
 RIGHT = {path.stem: path.read_text() for path in (Path(__file__).parents[2] / "solutions").glob("*.py")}
@@ -253,3 +257,25 @@ def test_an_own_exercise_is_lent_only_what_its_instructor_imports(mark):
     alone = own("cost", stub, "def cost(x, y, w, b): return (w * x[0] + b - y[0]) ** 2", tests)
     assert scores(mark([alone, "1"], cost=forwarding)) == [0, 0]
     assert scores(mark([own("cost", stub, forwarding, tests), "1"], cost=forwarding)) == [30, 0]
+
+
+def test_it_is_a_setting_that_holds_wherever_work_is_marked(gdgrade, tmp_path):
+    hw, out = tmp_path / "hw", tmp_path / "out"
+    Assignment.create(hw, ["1", "2"])
+    work = {"exercise1.py": FLIPPED, "exercise2.py": RIGHT["exercise2"]}
+    gdgrade("generate", hw, "--roster", roster(tmp_path / "roster.csv", "ann"), "--out", tmp_path / "handouts")
+    handout = write(tmp_path / "handouts/ann/exercises", work).parent
+    assert json.loads(gdgrade("check", "--dir", handout, "--format", "json").stdout)["score"] == 16.67
+
+    gdgrade("package", "gradescope", hw, "--out", tmp_path)
+    shutil.unpack_archive(tmp_path / "autograder.zip", tmp_path / "root/source")
+    write(tmp_path / "root/submission", work)
+    (tmp_path / "root/results").mkdir()
+    on_gradescope(tmp_path / "root")
+    assert json.loads((tmp_path / "root/results/results.json").read_text())["score"] == 16.67
+
+    gdgrade("grade", hw, write(tmp_path / "work/ann", work).parent, "--out", out, "--workers", 1)
+    assert totals(out) == {"ann": "16.67"}
+    configure(hw)  # As released assignments are, without the line.
+    gdgrade("regrade", hw, "--out", out, "--workers", 1)
+    assert totals(out) == {"ann": "6.67"}
