@@ -17,6 +17,7 @@ from grader.gradebook.history import History
 from grader.gradebook.records import Holder, ListedGrade, Override
 from grader.gradebook.results import Results
 from grader.gradebook.schema import datasets, drafts, hand_ins, listed_grades, overrides, students, tokens
+from grader.gradebook.sign_ins import SignIns
 from grader.lms.roster import Student
 from grader.maths.example import Dataset
 from grader.report import marks
@@ -38,6 +39,7 @@ class Gradebook:
         self._database = Database(where)
         self.hand_ins, self.results = HandIns(self._database), Results(self._database)
         self.history = History(self._database)
+        self.sign_ins = SignIns(self._database)
         with self._database.writing() as db:
             owner = db.scalar(select(schema.owner.c.fingerprint))
             if owner is None:

@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -235,6 +235,14 @@ tokens = Table(
     Column("is_staff", Boolean, primary_key=True),
     Column("nonce", Text, nullable=False),
     Column("digest", Text, unique=True),  # Of the token. Null once it is revoked.
+)
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),  # Of the cookie.
+    Column("token", Text, nullable=False, index=True),  # The digest of the token that it was made with.
+    Column("ends_at", Instant, nullable=False, index=True),
 )
 
 # Work typed into the service's pages and not yet handed in.

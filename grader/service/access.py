@@ -1,22 +1,23 @@
-"""Who is asking: by a bearer token for the API, and by a signed cookie for the pages."""
+"""Who is asking: by a bearer token for the API, and by a cookie for the pages."""
 
-import hashlib
 import hmac
+import secrets
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from itsdangerous import BadSignature, TimestampSigner
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.tokens import digest
+from grader.gradebook import Gradebook
 from grader.gradebook.records import Holder
 from grader.service.submissions import Refusal, Submissions
 from grader.submission.record import MAX_DOCUMENTS
 
-SESSION_SECONDS = 24 * 60 * 60
+SIGN_IN_LASTS = timedelta(days=1)
 UNKNOWN_TOKEN = "That token is not one of this assignment's, or it was revoked. Ask your instructor for yours."
 _MAX_FIELDS = 100
 
@@ -57,29 +58,37 @@ class Visit:
 
 
 class Cookie:
-    """Holds the digest of a token and never the token, so a session ends when its token is revoked."""
+    """Names a sign-in that the server keeps, which ends on signing out, after a day, or with its token."""
 
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, book: Gradebook) -> None:
         # Browsers share cookies between ports, so each assignment's has its own name.
-        self.name = f"gdgrade_{assignment.derived('cookie name')[:8]}"
-        self._signer = TimestampSigner(assignment.derived("cookie"), digest_method=hashlib.sha256)
-        self._server = assignment.settings.server or ""
+        self._name = f"gdgrade_{assignment.derived('cookie name')[:8]}"
+        self._sign_ins, self._server = book.sign_ins, assignment.settings.server or ""
 
-    def write(self, request: Request, response: Response, token: str) -> None:
+    def begin(self, request: Request, response: Response, token: str) -> None:
+        if self._name in request.cookies:
+            self._sign_ins.end(self._digest(request))
+        value, now = secrets.token_urlsafe(32), datetime.now(UTC)
+        self._sign_ins.begin(digest(value), digest(token), now, now + SIGN_IN_LASTS)
         secure = request.url.scheme == "https" or self._server.startswith(f"https://{request.url.netloc}")
-        value = self._signer.sign(digest(token)).decode()
-        response.set_cookie(self.name, value, secure=secure, httponly=True, samesite="lax")
+        response.set_cookie(self._name, value, secure=secure, httponly=True, samesite="lax")
 
-    def read(self, request: Request) -> str:
-        try:
-            return self._signer.unsign(request.cookies.get(self.name, ""), SESSION_SECONDS).decode()
-        except BadSignature as error:
-            raise NotSignedIn from error
+    def token_digest(self, request: Request) -> str:
+        if (found := self._sign_ins.token(self._digest(request), datetime.now(UTC))) is None:
+            raise NotSignedIn
+        return found
+
+    def end(self, request: Request, response: Response) -> None:
+        self._sign_ins.end(self._digest(request))
+        response.delete_cookie(self._name)
+
+    def _digest(self, request: Request) -> str:
+        return digest(request.cookies.get(self._name, ""))
 
 
 def _visit(request: Request, submissions: TheSubmissions) -> Visit:
     assignment = submissions.assignment
-    token_digest = Cookie(assignment).read(request)
+    token_digest = Cookie(assignment, submissions.gradebook).token_digest(request)
     holder = submissions.gradebook.token_holder(token_digest)
     if holder is None:
         raise NotSignedIn

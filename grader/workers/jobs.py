@@ -20,6 +20,8 @@ from grader.workers.parcels import Shared
 if TYPE_CHECKING:
     from grader.render.html import Cover
 
+_RUNNERS_KEPT = 3
+
 
 @dataclass(frozen=True, repr=False)
 class Setup(Shared):
@@ -56,16 +58,17 @@ class JobResult(NamedTuple):
 
 
 class _Bench:
-    """This process's Runner and Marker, kept for as long as the setup stays the same."""
+    """This process's Runners. A course's assignments take turns on a worker, and most of them can share one."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()  # A cluster's worker may have several threads, which a Marker does not allow.
-        self._open: tuple[Setup, Runner, Marker] | None = None
+        self.lock = threading.Lock()  # A cluster's worker may have several threads, which a Runner does not allow.
+        self._open: dict[object, Runner] = {}  # The one that was last used comes last.
         atexit.register(self.close)
 
     def marker(self, setup: Setup) -> Marker:
-        if self._open is None or self._open[0] != setup:
-            self.close()
+        key = setup.confinement, setup.limits, frozenset(setup.private)
+        if (runner := self._open.pop(key, None)) is None:
+            self.close(keep=_RUNNERS_KEPT - 1)
             runner = open_runner(confinement=setup.confinement, limits=setup.limits, private=list(setup.private))
             try:
                 if setup.confinement == "required":
@@ -73,13 +76,12 @@ class _Bench:
             except BaseException:
                 runner.close()
                 raise
-            self._open = setup, runner, Marker(runner, setup.secret, setup.reveal)
-        return self._open[2]
+        self._open[key] = runner
+        return Marker(runner, setup.secret, setup.reveal)
 
-    def close(self) -> None:
-        if self._open:
-            runner, self._open = self._open[1], None
-            runner.close()
+    def close(self, keep: int = 0) -> None:
+        while len(self._open) > keep:
+            self._open.pop(next(iter(self._open))).close()
 
 
 _BENCH = _Bench()

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
-_KEPT = 8
+_KEPT = 32  # A course's assignments each have some.
 _received: dict[str, "Shared"] = {}  # In a worker, by token, the oldest first.
 _lock = threading.RLock()
 

@@ -64,14 +64,14 @@ def sign_in(request: Request, submissions: TheSubmissions, form: OpenForm) -> Re
         title = submissions.assignment.settings.title
         return public_page(request, "sign_in.html", HTTPStatus.FORBIDDEN, title=title, error=UNKNOWN_TOKEN)
     response = go_to(request, "/")
-    Cookie(submissions.assignment).write(request, response, token)
+    Cookie(submissions.assignment, submissions.gradebook).begin(request, response, token)
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, submissions: TheSubmissions, _: SignedForm) -> Response:
     response = go_to(request, "/sign-in")
-    response.delete_cookie(Cookie(submissions.assignment).name)
+    Cookie(submissions.assignment, submissions.gradebook).end(request, response)
     return response
 
 
