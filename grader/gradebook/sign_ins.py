@@ -23,8 +23,10 @@ class SignIns:
             db.execute(delete(sign_ins).where((sign_ins.c.ends_at <= now) | sign_ins.c.digest.in_(surplus)))
 
     def token(self, digest: str, now: datetime) -> str | None:
+        query = select(sign_ins.c.token).filter_by(digest=digest).where(sign_ins.c.ends_at > now)
         with self._database.reading() as db:
-            return db.scalar(select(sign_ins.c.token).filter_by(digest=digest).where(sign_ins.c.ends_at > now))
+            found: str | None = db.scalar(query)
+        return found
 
     def end(self, digest: str) -> None:
         with self._database.writing() as db:
