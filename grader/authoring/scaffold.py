@@ -19,7 +19,7 @@ from grader.authoring.roles import Roles
 from grader.classroom.assignment import SETTINGS, Assignment
 from grader.classroom.handouts import given_files
 from grader.classroom.preflight import faults_of_solution
-from grader.classroom.settings import Settings
+from grader.classroom.settings import Settings, with_lines
 from grader.curriculum.course import SOLUTIONS, Exercise, Recipe
 from grader.curriculum.materials import Material, write_materials
 from grader.curriculum.own import (
@@ -48,7 +48,7 @@ PRESETS = {
 
 _TEMPLATES = Path(__file__).with_name("templates")
 # The heading, and then everything up to the table's last entry.
-_TABLE = r"""(?m)^[ \t]*\[[ \t]*["']?{}["']?[ \t]*\].*(?:(?:\n\s*(?:#.*)?$)*?\n[ \t]*[^\s#\[].*)*"""
+
 _PACKAGES = re.compile(r"""^[ \t]*packages[ \t]*=\s*(?:\[(?:"[^"]*"|'[^']*'|#.*|[\s,])*\]|.*)""", re.MULTILINE)
 
 
@@ -229,9 +229,7 @@ def _listing(
     line_end = "\r\n" if "\r\n" in text else "\n"
     text = text.replace("\r\n", "\n")
     lines = "".join(f"\n{'# ' * (each in optional)}{each.id} = {each.marks}  # {each.title}" for each in exercises)
-    if table not in tomllib.loads(text):
-        text = f"{text.rstrip()}\n\n[{table}]\n"
-    listed = re.sub(_TABLE.format(table), lambda found: found[0] + lines, text, count=1)
+    listed = with_lines(text, table, lines)
     if not {each.id for each in exercises if each not in optional} <= tomllib.loads(listed)[table].keys():
         raise UnusableInput(f"{path} needs an [{table}] heading, with a line such as exercise1 = 10 for each.")
     return _with_packages(listed, packages).replace("\n", line_end)

@@ -1,19 +1,20 @@
 """An assignment is a folder: its settings, its secret, its gradebook and its keys."""
 
 import hashlib
-import hmac
 import json
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+from grader.classroom.folders import COURSE_SETTINGS, SECRET, CourseFolder, Folder, make_folder
 from grader.classroom.settings import FORMAT, Settings, read_settings
 from grader.curriculum.course import COURSE, Exercise, find_exercise, with_imports
 from grader.curriculum.earlier import with_lenders
 from grader.curriculum.own import OWN, own_exercises
 from grader.errors import UnusableInput
+from grader.files import write_whole
 from grader.gradebook import Gradebook
 from grader.marking.kinds import worksheets_among
 from grader.platforms.ci import DEFAULT_TEXT as CI_TEXT
@@ -22,26 +23,28 @@ from grader.sandbox import Limits
 from grader.text import decode
 
 SETTINGS = "assignment.toml"
-SECRET = "secret"
 GRADEBOOK = "gradebook.sqlite"
 KEYS = "keys"
 
-_SECRET_BYTES = 32
 _TEMPLATE = Path(__file__).with_name("assignment.toml.in")
 
 
 @dataclass(frozen=True)
-class Assignment:
-    folder: Path
+class Assignment(Folder):
     settings: Settings
     exercises: tuple[Exercise, ...]  # In the order of assignment.toml, with its marks.
+    course: CourseFolder | None = None
 
     @classmethod
-    def load(cls, folder: Path) -> "Assignment":
+    def load(cls, folder: Path, course: CourseFolder | None = None) -> "Assignment":
+        """Under the settings of this course, or else of the one that it lies in."""
         path = folder / SETTINGS
         if not path.is_file():
             raise UnusableInput(f"{folder} is not an assignment: it has no {SETTINGS}. Make one with: gdgrade new hw1")
-        settings = read_settings(path)
+        course = course or CourseFolder.holding(folder)
+        settings = read_settings(path, Settings, course.settings.defaults if course else {})
+        if course and course.settings.server:
+            settings = settings.model_copy(update={"server": f"{course.settings.server}/{folder.resolve().name}"})
         available = COURSE + own_exercises(folder)
         exercises: dict[str, Exercise] = {}
         tables = {"exercises": settings.exercises, "extra_credit": settings.extra_credit}
@@ -57,22 +60,15 @@ class Assignment:
                 exercise, marks=marks(round(worth, 2)), packages=() if exercise.is_built_in else settings.packages
             )
         chosen = tuple(exercises.values())
-        return cls(folder.resolve(), settings, with_lenders(chosen) if settings.one_slip_costs_once else chosen)
+        return cls(folder.resolve(), settings, with_lenders(chosen) if settings.one_slip_costs_once else chosen, course)
 
     @classmethod
     def create(cls, folder: Path, names: Sequence[str] = ()) -> "Assignment":
-        """A new assignment of the named exercises, or of the whole course."""
+        """A new assignment of the named exercises, or of all twelve. One in a course's folder is part of it."""
         chosen = {find_exercise(name) for name in names}
-        for name in (SETTINGS, SECRET, GRADEBOOK):
-            if (folder / name).exists():
-                raise UnusableInput(f"{folder / name} exists, and is never overwritten. Choose another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-            ignored.write(
-                f"\n# Private: back these up, and keep them out of git.\n/{SECRET}\n/{KEYS}/\n/{GRADEBOOK}*\n"
-            )
-        (folder / SECRET).touch(mode=0o600, exist_ok=False)
-        (folder / SECRET).write_text(secrets.token_hex(_SECRET_BYTES) + "\n", encoding="ascii")
+        if course := CourseFolder.around(folder):
+            listing = course.listing(folder.resolve().name)
+        make_folder(folder, SETTINGS, GRADEBOOK, f"{KEYS}/")
         text = _TEMPLATE.read_text(encoding="utf-8").format(
             format=FORMAT,
             title=json.dumps(folder.resolve().name, ensure_ascii=False),
@@ -83,13 +79,18 @@ class Assignment:
             ci=CI_TEXT,
         )
         (folder / SETTINGS).write_text(text, encoding="utf-8")
-        assignment = cls.load(folder)
-        assignment.gradebook().close()
-        return assignment
+        if course:  # Its gradebook waits for its first use, by when the course may have a database.
+            write_whole(course.folder / COURSE_SETTINGS, listing)
+        else:
+            cls.load(folder).gradebook().close()
+        return cls.load(folder)
 
     @property
-    def name(self) -> str:
-        return self.folder.name
+    def release(self) -> datetime | None:
+        return self.settings.release and self.settings.in_zone(self.settings.release)
+
+    def is_released(self, now: datetime) -> bool:
+        return self.release is None or self.release <= now
 
     @property
     def max_score(self) -> float:
@@ -120,27 +121,14 @@ class Assignment:
 
     @property
     def private(self) -> tuple[Path, ...]:
-        """What no learner may read."""
-        return self.folder / SECRET, self.folder / GRADEBOOK, self.folder / KEYS, self.folder / OWN
+        """What no learner may read. It is the same for all of a course's assignments."""
+        folders = sorted(self.course.folder.glob(f"*/{SETTINGS}")) if self.course else [self.folder / SETTINGS]
+        theirs = (each.parent / name for each in folders for name in (SECRET, GRADEBOOK, KEYS, OWN))
+        return *theirs, *(self.course.private if self.course else ())
 
     @property
     def limits(self) -> Limits:
         return Limits(**self.settings.limits.model_dump(exclude_none=True))
-
-    @cached_property
-    def secret(self) -> str:
-        path = self.folder / SECRET
-        secret = path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""
-        if len(secret) < _SECRET_BYTES:
-            raise UnusableInput(
-                f"{path} is missing or damaged. The hidden inputs come from it, so it is never made anew: "
-                "copy it from your backup (git does not hold it), or start another assignment with `gdgrade new`."
-            )
-        return secret
-
-    def derived(self, purpose: str) -> str:
-        """A value that follows from the secret and gives nothing of it away."""
-        return hmac.new(self.secret.encode(), purpose.encode(), "sha256").hexdigest()
 
     @cached_property
     def settings_hash(self) -> str:
@@ -164,7 +152,11 @@ class Assignment:
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def gradebook(self) -> Gradebook:
-        return Gradebook(self.settings.database or self.folder / GRADEBOOK, self.derived("gradebook"))
+        """In the course's database, unless it has one of its own or has brought a file."""
+        shared = self.course and self.course.settings.database
+        if shared and not self.settings.database and not (self.folder / GRADEBOOK).exists():
+            return Gradebook(shared, self.fingerprint, f"gradebook_{self.fingerprint[:16]}")
+        return Gradebook(self.settings.database or self.folder / GRADEBOOK, self.fingerprint)
 
 
 def _marked_by(exercise: Exercise) -> dict[str, object]:

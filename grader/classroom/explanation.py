@@ -5,9 +5,12 @@ from datetime import UTC, datetime
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.attempts import latest_versions
+from grader.classroom.course import Course
 from grader.classroom.grades import Grade
 from grader.classroom.grading import Grading
 from grader.classroom.operations import GradeChange, Operations
+from grader.classroom.slip_days import Balance
+from grader.classroom.term import standing
 from grader.curriculum.course import COURSE, find_exercise
 from grader.gradebook.records import HandIn, ListedGrade
 from grader.render.text import render_exercise
@@ -21,6 +24,7 @@ def grade_line(assignment: Assignment, grade: Grade) -> str:
     who = f"{student.id} ({student.name})" if student.name not in ("", student.id) else student.id
     total = grade.status if grade.total is None else f"{grade.total} out of {assignment.max_score}"
     on = f", on attempt {grade.attempt.number}" if grade.attempt and grade.attempt.number else ""
+    on += f", due {grade.extension:%Y-%m-%d %H:%M} by extension" if grade.extension else ""
     return printable(f"{who}: {total}{on}" + (f" ({grade.reason})" if grade.reason else ""))
 
 
@@ -32,6 +36,23 @@ def change_line(change: GradeChange) -> str:
     moved = [f"{name} {old[name]} -> {new[name]}" for name in old if new.get(name, old[name]) != old[name]]
     parts = f" ({', '.join(moved)})" if moved else ""
     return f"{change.student}: {shown(change.old)} -> {shown(change.new)}{parts}"
+
+
+def term_lines(course: Course, student: str, now: datetime) -> Iterator[str]:
+    found = standing(course, student, now)
+    for name, grade in found.grades.items():
+        yield f"{name}: {grade_line(course.operations(name).assignment, grade)}"
+    if slips := slip_line(found.slips):
+        yield slips
+    total = "blank" if found.percent is None else f"{found.percent}%"
+    yield printable(f"Term: {total}" + f" ({found.reason})" * bool(found.reason))
+
+
+def slip_line(balance: Balance) -> str:
+    """Empty in a course that has none."""
+    spent = "".join(f", {days} spent on {name}" for name, days in balance.spent.items())
+    doubt = f"; {balance.doubt}" if balance.doubt else ""
+    return f"Slip days: {balance.left} of {balance.budget} left{spent}{doubt}" if balance.budget else ""
 
 
 def explanation(
@@ -85,6 +106,12 @@ def _history(operations: Operations, grade: Grade) -> Iterator[str]:
         if not any(attempt.holds(each.place) for attempt in attempts):
             why = "found to be another student's" if each.is_withdrawn else "with nothing that could be marked"
             yield f"No attempt: {each.label or 'a hand-in'}, {origin(each)}, {why}"
+    if written := operations.written_extensions.get(student):
+        is_replaced = bool(gradebook.in_force("extension", student))
+        yield f"Extension, in assignment.toml: until {at(written)}" + " (does not count)" * is_replaced
+    for ruling in gradebook.rulings(student):
+        what = ruling.kind.capitalize() + " withdrawn" * ruling.is_withdrawal
+        yield f"{what}, {at(ruling.made_at)}: {f'until {at(ruling.due)}: ' if ruling.due else ''}{ruling.reason}"
     for override in gradebook.overrides(student):
         made_on = next((f" of attempt {each.number}" for each in attempts if each.holds(override.hand_in)), "")
         target = override.exercise + made_on if override.exercise else "total"

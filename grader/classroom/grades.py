@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import islice
 from typing import Literal
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.attempts import Attempt
 from grader.classroom.deadlines import ON_TIME, Deadlines, Lateness
-from grader.gradebook.records import BY_HAND, SERVICE, HandIn, ListedGrade, Override, Result
+from grader.gradebook.records import BY_HAND, SERVICE, HandIn, ListedGrade, Override, Result, Ruling
 from grader.gradebook.results import Work
 from grader.lms.roster import Student
 from grader.marking.marker import with_account
@@ -18,11 +19,15 @@ from grader.text import counted
 
 Status = Literal[
     "graded", "missing", "duplicate", "unusable", "too_late", "needs_time", "needs_mark", "pending", "stale",
-    "grader_failed",
+    "grader_failed", "excused", "dropped",
 ]  # fmt: skip
 
 UNTIMED = "no trusted time, so counted as on time"
 _MOST_NAMED = 5  # Files or students, in one reason.
+_EXEMPT: dict[str, tuple[Status, str]] = {
+    "excusal": ("excused", "excused from this assignment"),
+    "drop": ("dropped", "no longer in the course"),
+}
 
 
 @dataclass(slots=True)
@@ -36,6 +41,7 @@ class Grade:
     scores: dict[str, float] = field(default_factory=dict)  # By exercise: unrounded, with overrides, before a penalty.
     overrides: tuple[Override, ...] = ()  # Those that apply.
     lateness: Lateness = ON_TIME
+    extension: datetime | None = None  # Their own deadline, if it is later than the class's.
     remarks: tuple[str, ...] = ()  # Why the total is not simply the sum of the marks.
     flags: tuple[str, ...] = ()  # What a person should look at. A flag changes no mark.
     label: str = ""  # What an LMS last called their work, after which it wants feedback named.
@@ -77,6 +83,11 @@ class Grade:
         return self.status == "missing" and self.attempt is None
 
     @property
+    def is_exempt(self) -> bool:
+        """Whether no grade is wanted, whatever was handed in."""
+        return self.status in ("excused", "dropped")
+
+    @property
     def percent_off(self) -> float:
         is_penalised = self.exact is not None and all(each.exercise for each in self.overrides)
         return marks(self.lateness.percent) if is_penalised else 0
@@ -89,16 +100,20 @@ class Grade:
         """The attempt's report as its student gets it, saying so where the grade is not the report's score."""
         report = as_handed_in(report, self.attempt) if self.attempt else report
         report = self.with_marks(report)
-        if self.total == report.score and not self.is_overridden:
+        if self.total == report.score and not self.is_overridden and not self.lateness.slip_days:
             return report
         if self.status == "too_late":
             cause = "This attempt came too late to count."
+        elif self.is_exempt:
+            cause = f"This score does not count, as you are {self.cause}."
         elif self.total is None:
             cause = f"This score is not your grade, which waits for your instructor: {self.cause}."
         else:
-            how = "as set by your instructor" if self.is_overridden else "after the late penalty"
-            cause = f"Your grade is {self.total} out of {marks(report.max_score)}, {how}."
-        late = f" It was {counted(self.lateness.days, 'day')} late." if self.lateness.days else ""
+            penalty = ", after the late penalty" if self.total != report.score else ""
+            how = ", as set by your instructor" if self.is_overridden else penalty
+            cause = f"Your grade is {self.total} out of {marks(report.max_score)}{how}."
+        slips = f", and used {counted(self.lateness.slip_days, 'slip day')}" if self.lateness.slip_days else ""
+        late = f" It was {counted(self.lateness.days, 'day')} late{slips}." if self.lateness.days else ""
         return replace(report, notes=[Note(cause + late), *report.notes])
 
     def with_marks(self, report: Report) -> Report:
@@ -128,6 +143,7 @@ class Rules:
     deadlines: Deadlines
     results: Mapping[Work, Result]
     failures: Mapping[Work, str]
+    exemptions: Mapping[str, Ruling]  # By student: their drop, or else their excusal.
 
     def grade(self, student: Student, attempts: Sequence[Attempt], overrides: Sequence[Override]) -> Grade:
         """`overrides` are the student's that have not been withdrawn, oldest first."""
@@ -180,6 +196,11 @@ class Rules:
                 grade.contenders = [each.attempt for each in _contenders(options) if each.attempt and each.unmarked]
         named = (each for attempt in reversed(attempts) for each in reversed(attempt.hand_ins))
         grade.label = next((each.label for each in named if each.route not in (*BY_HAND, SERVICE)), "")
+        grade.extension = self.deadlines.due(student.id) if self.deadlines.is_extended(student.id) else None
+        if ruling := self.exemptions.get(student.id):
+            grade.status, grade.cause = _EXEMPT[ruling.kind]
+            otherwise = "" if grade.exact is None else f"without that it would be {grade.total}"
+            grade.exact, grade.remarks, grade.flags, grade.contenders = None, (ruling.reason, otherwise), (), ()
         return grade
 
     def _choose(self, options: list[Grade]) -> Grade:
@@ -227,8 +248,7 @@ class Rules:
 
     def _status(self, grade: Grade, attempt: Attempt, is_stale: bool) -> tuple[Status, str]:
         hand_in = attempt.first
-        has_no_zone = hand_in.time and not hand_in.time.tzinfo and not self.assignment.settings.time_zone
-        if has_no_zone and self.deadlines.can_cost:
+        if self.deadlines.lacks_zone(attempt) and self.deadlines.can_cost:
             return "needs_time", "its time has no zone: set time_zone in assignment.toml to that of your LMS"
         if not grade.lateness.accepted:
             return "too_late", f"{counted(grade.lateness.days, 'day')} late, which is not accepted"
@@ -253,6 +273,8 @@ class Rules:
                 "needs_time",
                 f"{sign}, so how late it is cannot be known: grade it again with --times as they are now",
             )
+        if grade.lateness.doubt:
+            return "needs_time", grade.lateness.doubt
         if grade.unmarked:
             return "needs_mark", f"a person has yet to mark {', '.join(grade.unmarked)}"
         return "graded", ""
@@ -261,7 +283,7 @@ class Rules:
         if grade.exact is None or not grade.attempt or any(each.exercise is None for each in grade.overrides):
             return
         if grade.lateness.days:
-            yield f"{counted(grade.lateness.days, 'day')} late: {marks(grade.lateness.percent)}% off"
+            yield grade.lateness.remark
         elif self.assignment.settings.deadline and grade.attempt.time is None:
             yield UNTIMED
 

@@ -1,23 +1,20 @@
-"""What can be done with an assignment. The commands and the pages both come here."""
+"""What can be done to an assignment. The commands and the pages both come here."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 
-from grader.classroom.assignment import Assignment
-from grader.classroom.attempts import Attempt, attempts_of
-from grader.classroom.deadlines import Deadlines
-from grader.classroom.grades import Grade, Rules, applies, flag_shared_answers
+from grader.classroom.attempts import Attempt
+from grader.classroom.deadlines import typed_extension, written_extensions
+from grader.classroom.grades import Grade, applies
 from grader.classroom.grading import Grading
 from grader.classroom.intake import Intake, signs_of_another_assignment
-from grader.classroom.summary import Summary, summarise
+from grader.classroom.register import Register
+from grader.classroom.summary import Summary
 from grader.curriculum.course import find_exercise
 from grader.errors import UnusableInput
-from grader.gradebook import Gradebook
 from grader.gradebook.records import (
     SERVICE,
     Carries,
@@ -25,17 +22,18 @@ from grader.gradebook.records import (
     Import,
     ListedGrade,
     Override,
+    Ruling,
+    RulingKind,
     arrival_digest,
     content_hashes,
 )
-from grader.gradebook.results import Work
 from grader.lms.collect import collect, folder_ids
 from grader.lms.merge import merge
 from grader.lms.roster import Directory, Student, read_roster
 from grader.lms.times import Timing, read_times, worksheet_times
-from grader.report import Report, marks, total
+from grader.report import marks, total
 from grader.submission import Submission
-from grader.text import counted, printable
+from grader.text import printable
 
 MAX_REASON = 1000
 MAX_REPEATS = 100  # Of one student's uploads that changed nothing, so many are stored.
@@ -75,79 +73,12 @@ class MarkingRun:
     attempts: list[Attempt]
 
 
-class Operations:
-    """It keeps the settings that it was made with. Threads may share it."""
-
-    def __init__(self, assignment: Assignment, gradebook: Gradebook) -> None:
-        self.assignment, self.gradebook = assignment, gradebook
-        self._wanted = [exercise.file for exercise in assignment.exercises]
-
-    @cached_property
-    def deadlines(self) -> Deadlines:
-        return Deadlines(self.assignment.settings, self.gradebook.students)
-
-    # Students.
+class Operations(Register):
+    """All that changes a gradebook."""
 
     def enrol(self, roster: Path, id_column: str | None = None) -> None:
-        self.gradebook.save_students(merge(self.gradebook.students(), read_roster(roster, id_column)))
-
-    def find_students(self, names: Iterable[str]) -> list[Student]:
-        directory = Directory(self.gradebook.students())
-
-        def find(name: str) -> Student:
-            if student := directory.find(name):
-                return student
-            raise UnusableInput(f"No one student has the id or email {name!r}. grades.csv lists the ids.")
-
-        return list(map(find, names))
-
-    # What follows from the gradebook.
-
-    def attempts(self, student: str) -> list[Attempt]:
-        """Oldest first, without the hand-ins that gave nothing to mark."""
-        return [each for each in self._attempts(student)[student] if not each.fault]
-
-    def attempt(self, hand_in: int) -> Attempt | None:
-        student = self.gradebook.hand_ins.student_of(hand_in)
-        return next((each for each in self.attempts(student) if each.holds(hand_in)), None) if student else None
-
-    def files(self, attempt: Attempt) -> Submission:
-        contents = self.gradebook.hand_ins.contents(attempt.files.values())
-        return Submission({name: contents[each] for name, each in sorted(attempt.files.items())}, attempt.account)
-
-    def report(self, attempt: Attempt) -> Report | None:
-        """None until it is marked under today's settings."""
-        result = self.gradebook.results.current(attempt.student)[0].get(attempt.work)
-        if result is None or result.settings_hash != self.assignment.settings_hash:
-            return None
-        return self.gradebook.results.reports([result])[0]
-
-    def attempt_scores(self, student: str) -> dict[Work, float]:
-        """By Attempt.work, for those that are marked under today's settings."""
-        if self.assignment.questions:
-            known = (each for each in self.grade(student).options if each.result and not each.unmarked)
-            return {each.attempt.work: total(each.scores.values()) for each in known if each.attempt}
-        results = self.gradebook.results.current(student)[0].items()
-        return {work: each.score for work, each in results if each.settings_hash == self.assignment.settings_hash}
-
-    def failure(self, attempt: Attempt) -> str | None:
-        """Why the last try at marking it gave no result."""
-        return self.gradebook.results.current(attempt.student)[1].get(attempt.work)
-
-    def unmarked(self) -> list[Attempt]:
-        return self._unmarked(self._attempts())
-
-    def grade(self, student: str) -> Grade:
-        """Without the flag for an answer that another student shares, which takes the whole class."""
-        [grade] = self._grades(self._attempts(student), student)
-        return grade
-
-    def summary(self) -> Summary:
-        return self._summary(self._attempts())
-
-    def overrides(self, student: str) -> list[Override]:
-        """Those that stand, whether or not they apply to the attempt that counts."""
-        return [each for each in self.gradebook.overrides(student) if not each.withdrawn_at]
+        """In a course they join every assignment, and the roster's groups are this one's alone."""
+        self._admit(merge(self.gradebook.students(), read_roster(roster, id_column)))
 
     def note_grades(self, students: Iterable[str]) -> None:
         """These students have been shown their grades, so a later change is counted from them."""
@@ -172,11 +103,11 @@ class Operations:
         if roster:
             joining = merge(known, read_roster(roster, id_column))
         else:  # With no roster at all, the name of each student's folder or zip is their id.
-            names = [] if gradebook.has_roster() else folder_ids(source, assignment.exercises)
+            names = [] if assignment.course or gradebook.has_roster() else folder_ids(source, assignment.exercises)
             present = Directory(known)
             joining = [Student(id=name, name="") for name in names if name not in ours and not present.find(name)]
         directory = Directory([*known, *joining])
-        self.deadlines = Deadlines(assignment.settings, lambda: list(directory))
+        self.written_extensions = written_extensions(assignment, lambda: list(directory))
         timings = self._timings(times, directory) if times else {}
         if roster and not times:
             timings = worksheet_times(roster, directory, id_column)
@@ -197,7 +128,7 @@ class Operations:
             )
         before_storing()
         self._remember_grades()
-        gradebook.save_students(joining, from_roster=bool(roster))
+        self._admit(joining, from_roster=bool(roster))
         gradebook.hand_ins.add_import(intake.path, intake.subject, intake.seals, intake.compare)
         return intake
 
@@ -268,15 +199,36 @@ class Operations:
         with progress(len(chosen)) as advance:
             failures = grading().mark(chosen, replace=again is not None, advance=advance) if chosen else []
         summary = self._summary(attempts)
+        everyones = [each for theirs in attempts.values() for each in theirs]
+        return MarkingRun(len(chosen), failures, self.list_changes(summary.grades), summary, everyones)
+
+    def list_changes(self, grades: Sequence[Grade]) -> list[GradeChange]:
+        """Of the whole class's grades, those that differ from what staff were last told. They are told now."""
         listed = self.gradebook.listed_grades()
-        now = dict.fromkeys(listed, _UNLISTED) | {each.student.id: each.listing for each in summary.grades}
+        now = dict.fromkeys(listed, _UNLISTED) | {each.student.id: each.listing for each in grades}
         moved = {student: new for student, new in now.items() if new != listed.get(student, _UNLISTED)}
         self.gradebook.list_grades(moved)
         changes = [GradeChange(student, listed.get(student, _UNLISTED), moved[student]) for student in sorted(moved)]
-        changes = [each for each in changes if each.old.total != each.new.total]
-        return MarkingRun(
-            len(chosen), failures, changes, summary, [each for theirs in attempts.values() for each in theirs]
-        )
+        return [each for each in changes if each.old.total != each.new.total]
+
+    # Extensions and excusals. Each gives the grade before and after.
+
+    def extend(self, student: str, typed: str, reason: str) -> tuple[Grade, Grade]:
+        due = typed_extension(typed, self.assignment.settings)
+        return self._rule(new_ruling(student, "extension", reason, due))
+
+    def excuse(self, student: str, reason: str) -> tuple[Grade, Grade]:
+        return self._rule(new_ruling(student, "excusal", reason))
+
+    def withdraw_ruling(self, student: str, kind: RulingKind, reason: str) -> tuple[Grade, Grade]:
+        if not self.gradebook.in_force(kind, student):
+            if kind == "extension" and student in self.written_extensions:
+                raise UnusableInput(f"The extension of {student} is written in assignment.toml. Remove its line there.")
+            raise UnusableInput(f"{student} has no {kind} in {self.assignment.name}, so there is none to withdraw.")
+        return self._rule(replace(new_ruling(student, kind, reason), is_withdrawal=True))
+
+    def _rule(self, ruling: Ruling) -> tuple[Grade, Grade]:
+        return self._deciding(ruling.student, lambda: self.gradebook.add_ruling(ruling))
 
     # Overrides.
 
@@ -285,6 +237,8 @@ class Operations:
     ) -> tuple[Grade, Grade]:
         """Sets one exercise's score, or the total. Gives the grade before and after."""
         before = self.grade(student)
+        if before.is_exempt:
+            raise UnusableInput(f"{student} is {before.cause}, so this would change nothing. Withdraw that first.")
         attempt = self.numbered_attempt(before, number)
         target = find_exercise(exercise, self.assignment.exercises) if exercise else None
         out_of = target.marks if target else self.assignment.max_score
@@ -305,7 +259,7 @@ class Operations:
             if not self.deadlines.lateness(student, attempt.time).accepted:
                 raise UnusableInput(
                     f"Attempt {attempt.number} of {student} came too late to count, so this would change nothing. "
-                    "Give an extension in assignment.toml, or set their total."
+                    "Give an extension, or set their total."
                 )
             is_tied = not (before.attempt and before.attempt.id == attempt.id)
             new = replace(new, answer=attempt.answer(target.file), is_tied=is_tied)
@@ -313,12 +267,8 @@ class Operations:
         replaced = [each for each in rivals if not target or applies(each, attempt, self.assignment)]
         is_tied = new.is_tied or (target is not None and any(each.is_tied for each in replaced))
         new = replace(new, comment=replaced[-1].comment if replaced else "")  # Moderating a mark keeps its comment.
-        self._remember_grades()
-        self.gradebook.change_overrides(
-            replaced, "replaced", replace(new, hand_in=attempt.id if attempt else None, is_tied=is_tied)
-        )
-        self.note_grades([student])
-        return before, self.grade(student)
+        new = replace(new, hand_in=attempt.id if attempt else None, is_tied=is_tied)
+        return self._deciding(student, lambda: self.gradebook.change_overrides(replaced, "replaced", new))
 
     def give_marks(self, given: Sequence[Override]) -> None:
         """Each replaces whatever its answer had."""
@@ -334,11 +284,7 @@ class Operations:
             standing = ", ".join(dict.fromkeys(each.exercise or "the total" for each in self.overrides(student)))
             way_on = f"Those that stand are of {standing}." if standing else f"{student} has none."
             raise UnusableInput(f"There is no such override to withdraw. {way_on}")
-        before = self.grade(student)
-        self._remember_grades()
-        self.gradebook.change_overrides(chosen, _reason(reason))
-        self.note_grades([student])
-        return before, self.grade(student)
+        return self._deciding(student, lambda: self.gradebook.change_overrides(chosen, _reason(reason)))
 
     def overrides_of(self, student: str, exercise: str | None, number: int | None) -> list[Override]:
         """The total's or this exercise's: those made on that attempt, or else those that apply, or else all."""
@@ -350,44 +296,22 @@ class Operations:
             return [each for each in same if attempt.holds(each.hand_in) or applies(each, attempt, self.assignment)]
         return [each for each in same if each in grade.overrides] or same
 
-    def numbered_attempt(self, grade: Grade, number: int | None) -> Attempt | None:
-        """By default the one that counts, or failing that the last."""
-        attempts = self.attempts(grade.student.id)
-        if number is None:
-            return grade.attempt if grade.attempt and not grade.attempt.fault else next(reversed(attempts), None)
-        if not 1 <= number <= len(attempts):
-            raise UnusableInput(
-                f"There is no attempt {number}: {grade.student.id} has {counted(len(attempts), 'attempt')}."
-            )
-        return attempts[number - 1]
+    def _deciding(self, student: str, store: Callable[[], None]) -> tuple[Grade, Grade]:
+        before = self.grade(student)
+        self._remember_grades()
+        store()
+        self.note_grades([student])
+        return before, self.grade(student)
 
-    def _derived(self, versions: Sequence[HandIn]) -> list[Attempt]:
-        return attempts_of(versions, self._wanted, self.assignment.settings.zone)
-
-    def _attempts(self, student: str | None = None) -> defaultdict[str, list[Attempt]]:
-        known = self.gradebook.hand_ins.by_student(student)
-        return defaultdict(list, {each: self._derived(versions) for each, versions in known.items()})
-
-    def _unmarked(self, attempts: defaultdict[str, list[Attempt]]) -> list[Attempt]:
-        marked = self.gradebook.results.marked(self.assignment.settings_hash)
-        return [each for theirs in attempts.values() for each in theirs if not each.fault and each.work not in marked]
-
-    def _grades(self, attempts: defaultdict[str, list[Attempt]], student: str | None = None) -> list[Grade]:
-        rules = Rules(self.assignment, self.deadlines, *self.gradebook.results.current(student))
-        overrides: defaultdict[str, list[Override]] = defaultdict(list)
-        for each in self.gradebook.overrides(student):
-            overrides[each.student] += [] if each.withdrawn_at else [each]
-        return [rules.grade(each, attempts[each.id], overrides[each.id]) for each in self.gradebook.students(student)]
-
-    def _summary(self, attempts: defaultdict[str, list[Attempt]]) -> Summary:
-        grades = self._grades(attempts)
-        flag_shared_answers(grades)
-        return summarise(self.assignment, grades, self.gradebook.hand_ins.unmatched())
+    def _admit(self, students: Sequence[Student], from_roster: bool = True) -> None:
+        if students and self.course and not self.course.is_single:
+            self.course.admit(students, with_groups=False)
+        self.gradebook.save_students(students, from_roster)
 
     def _remember_grades(self) -> None:
         """Grades that were never listed, as after an upgrade, are the ones from which the first change is counted."""
         if not self.gradebook.listed_grades():
-            grades = self._grades(self._attempts())
+            grades = self.grades()
             self.gradebook.list_grades({each.student.id: each.listing for each in grades if not each.is_absent})
 
     def _timings(self, path: Path, directory: Directory) -> dict[str, Timing]:
@@ -411,6 +335,10 @@ def typed_score(typed: str, what: str, out_of: float) -> float:
     if not 0 <= score <= out_of:
         raise UnusableInput(f"{what} is out of {out_of}. Give a score from 0 to {out_of}.")
     return marks(score)
+
+
+def new_ruling(student: str, kind: RulingKind, reason: str, due: datetime | None = None) -> Ruling:
+    return Ruling(student, kind, _reason(reason), datetime.now(UTC), due)
 
 
 def _reason(typed: str) -> str:

@@ -110,7 +110,7 @@ class MarkersTable:
 def answers_of(grade: Grade, question: Exercise) -> list[Answer]:
     """Oldest first. That of the attempt which counts is among them, even if it is no answer at all."""
     on = [(each, each.attempt) for each in grade.options if each.attempt and not each.attempt.fault]
-    deciding = [grade.attempt, *grade.contenders] if grade.status != "too_late" else []
+    deciding = [grade.attempt, *grade.contenders] if grade.status != "too_late" and not grade.is_exempt else []
     needed = {each.answer(question.file) for each in deciding if each and not each.fault}
     found: dict[str, Answer] = {}
     for option, attempt in on:

@@ -1,10 +1,12 @@
-"""What assignment.toml may say, and messages that name the key and the fix when it says something else."""
+"""What assignment.toml and course.toml may say, and messages that name the key and the fix."""
 
+import re
 import tomllib
+from collections.abc import Mapping
 from datetime import date, datetime, time
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
@@ -26,10 +28,15 @@ from grader.text import decode
 
 FORMAT = 1
 MAX_BYTES = 2**20
+# An assignment's name is part of its address, beside these of the service's own.
+RESERVED = ("api", "docs", "healthz", "login", "logout", "sign-in", "sign-out", "staff", "static")
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
+_TABLE = r"""(?m)^[ \t]*\[[ \t]*["']?{}["']?[ \t]*\].*(?:(?:\n\s*(?:#.*)?$)*?\n[ \t]*[^\s#\[].*)*"""
 
 
-def _moment(value: object) -> object:
-    """A date alone means the end of that day."""
+def moment_of(value: object, time_of_day: time = time.max) -> datetime:
+    """A date alone means the end of that day, unless another time of day is given."""
     if isinstance(value, str):
         text = value.strip()
         try:
@@ -39,12 +46,23 @@ def _moment(value: object) -> object:
     if isinstance(value, datetime):
         return value
     if isinstance(value, date):
-        return datetime.combine(value, time.max)
-    raise ValueError("write the year first, as in 2027-03-01 17:00:00, or 2027-03-01 for the end of that day")
+        return datetime.combine(value, time_of_day)
+    edge = "end" if time_of_day == time.max else "start"
+    raise ValueError(f"write the year first, as in 2027-03-01 17:00:00, or 2027-03-01 for the {edge} of that day")
 
 
-Moment = Annotated[datetime, BeforeValidator(_moment)]
+def checked_name(name: str) -> str:
+    if name.lower() in RESERVED:
+        raise ValueError(f"the course's pages use the name {name} themselves. Give the folder another")
+    if not _NAME.fullmatch(name):
+        raise ValueError("an assignment's name is part of its address. Use only a-z, 0-9, dots and dashes, as in hw1")
+    return name
+
+
+Moment = Annotated[datetime, BeforeValidator(lambda value: moment_of(value))]
+Start = Annotated[datetime, BeforeValidator(lambda value: moment_of(value, time.min))]
 Marks = Annotated[float, Field(ge=0.01, le=10_000, strict=True)]
+Weight = Annotated[float, Field(ge=0, le=10_000, strict=True)]
 
 
 class _Table(BaseModel):
@@ -59,24 +77,20 @@ class LimitSettings(_Table):
     memory_mb: int | None = Field(default=None, ge=64, le=65_536, strict=True)
 
 
-class Settings(_Table):
+class _Common(_Table):
+    """What a course and an assignment both have."""
+
     format: int = FORMAT
     title: str = Field(min_length=1, max_length=200)
     counts: Annotated[Literal["latest", "best"], BeforeValidator(lambda word: str(word).strip().lower())] = "latest"
     one_slip_costs_once: bool = Field(default=False, strict=True)  # New assignments' files switch it on.
     time_zone: str | None = None
-    deadline: Moment | None = None
+    grace_minutes: int = Field(default=0, ge=0, le=1440, strict=True)
     late_penalty: float = Field(default=100, ge=0, le=100, strict=True)
     late_days: int | None = Field(default=None, ge=0, le=365, strict=True)
     max_attempts: int | None = Field(default=None, ge=1, strict=True)
     server: str | None = None
     database: str | None = Field(default=None, repr=False)
-    packages: tuple[Annotated[str, AfterValidator(checked)], ...] = ()
-    exercises: dict[str, Marks] = Field(min_length=1)
-    extra_credit: dict[str, Marks] = {}
-    extensions: dict[str, Moment] = {}
-    limits: LimitSettings = LimitSettings()
-    ci: CiSettings = CiSettings()
 
     @property
     def zone(self) -> ZoneInfo | None:
@@ -89,11 +103,6 @@ class Settings(_Table):
         if self.time_zone is None:
             raise ValueError('it has no time zone. In assignment.toml, set one such as time_zone = "Europe/London"')
         return moment.replace(tzinfo=self.zone)
-
-    @field_validator("packages", mode="before")
-    @classmethod
-    def _listed(cls, packages: object) -> object:
-        return [packages] if isinstance(packages, str) else packages
 
     @field_validator("time_zone")
     @classmethod
@@ -125,21 +134,55 @@ class Settings(_Table):
             raise ValueError('give a URL such as "postgresql://user@host/hw1", or leave it out for SQLite')
         return url
 
+
+class CourseSettings(_Common):
+    slip_days: int = Field(default=0, ge=0, le=365, strict=True)
+    assignments: dict[Annotated[str, AfterValidator(checked_name)], Weight] = {}
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """For the assignments that do not say otherwise."""
+        shared = _Common.model_fields.keys() - {"format", "title", "server", "database"}
+        return self.model_dump(include=shared, exclude_unset=True)
+
+
+class Settings(_Common):
+    release: Start | None = None
+    deadline: Moment | None = None
+    packages: tuple[Annotated[str, AfterValidator(checked)], ...] = ()
+    exercises: dict[str, Marks] = Field(min_length=1)
+    extra_credit: dict[str, Marks] = {}
+    extensions: dict[str, Moment] = {}
+    limits: LimitSettings = LimitSettings()
+    ci: CiSettings = CiSettings()
+
+    @field_validator("packages", mode="before")
+    @classmethod
+    def _listed(cls, packages: object) -> object:
+        return [packages] if isinstance(packages, str) else packages
+
     @model_validator(mode="after")
     def _times_are_definite(self) -> Self:
         if self.extensions and self.deadline is None:
             raise ValueError("extensions: there is no deadline to extend. Set `deadline`, or remove them")
-        named = {"deadline": self.deadline} | {f"extensions.{who}": when for who, when in self.extensions.items()}
+        named = {"release": self.release, "deadline": self.deadline}
+        named |= {f"extensions.{who}": when for who, when in self.extensions.items()}
         for key, moment in named.items():
             try:
                 if moment:
                     self.in_zone(moment)
             except ValueError as error:
                 raise ValueError(f"{key}: {error}") from None
+        if self.release and self.deadline and self.in_zone(self.release) > self.in_zone(self.deadline):
+            raise ValueError("release: it is after the deadline. Correct one of them")
         return self
 
 
-def read_settings(path: Path) -> Settings:
+_Settings = TypeVar("_Settings", Settings, CourseSettings)
+_KEYS = {*Settings.model_fields, *CourseSettings.model_fields}
+
+
+def read_settings(path: Path, model: type[_Settings], defaults: Mapping[str, Any] = {}) -> _Settings:
     if path.stat().st_size > MAX_BYTES:
         raise UnusableInput(f"{path} is larger than 1 MB, which no settings need.")
     text = decode(path.read_bytes())
@@ -152,20 +195,30 @@ def read_settings(path: Path) -> Settings:
         ) from error
     if isinstance(found.get("format"), int) and found["format"] > FORMAT:
         raise UnusableInput(f"{path} has format {found['format']}, from a later gdgrade. Install that one.")
-    for table in ("exercises", "extra_credit", "extensions", "limits", "ci"):
+    for table in ("exercises", "extra_credit", "extensions", "limits", "ci", "assignments"):
         # A key added at the end of the file lands in the last table, which surprises everyone once.
-        if isinstance(found.get(table), dict) and (astray := found[table].keys() & Settings.model_fields.keys()):
+        if isinstance(found.get(table), dict) and (astray := found[table].keys() & _KEYS):
             raise UnusableInput(f"{path}: {min(astray)} is under [{table}]. Move it above the first [table].")
     try:
-        return Settings.model_validate({"title": path.resolve().parent.name} | found)
+        return model.model_validate({"title": path.resolve().parent.name, **defaults} | found)
     except ValidationError as error:
-        raise UnusableInput("\n".join(f"{path}: {_explained(each)}." for each in error.errors())) from error
+        raise UnusableInput("\n".join(f"{path}: {_explained(each, model)}." for each in error.errors())) from error
 
 
-def _explained(error: ErrorDetails) -> str:
-    key = ".".join(map(str, error["loc"]))
+def with_lines(text: str, table: str, lines: str) -> str:
+    """The settings with these lines, each after a newline, at the end of a table. The rest stays as it is."""
+    if table not in tomllib.loads(text):
+        text = f"{text.rstrip()}\n\n[{table}]\n"
+    return re.sub(_TABLE.format(table), lambda found: found[0] + lines, text, count=1)
+
+
+def _explained(error: ErrorDetails, model: type[_Common]) -> str:
+    key = ".".join(str(each) for each in error["loc"] if each != "[key]")
     if error["type"] == "extra_forbidden":
-        table: Any = Settings.model_fields[str(error["loc"][0])].annotation if error["loc"][1:] else Settings
+        if key in _KEYS:
+            where = "the course.toml of a course" if model is Settings else "each assignment's assignment.toml"
+            return f"{key}: this belongs in {where}"
+        table: Any = model.model_fields[str(error["loc"][0])].annotation if error["loc"][1:] else model
         known = get_close_matches(str(error["loc"][-1]).lower(), table.model_fields, n=1) or table.model_fields
         return f"{key}: there is no such setting. Use {' or '.join(known)}"
     if key == "exercises":

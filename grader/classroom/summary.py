@@ -81,7 +81,7 @@ class Summary:
 
     @property
     def ungraded(self) -> list[Grade]:
-        return [grade for grade in self.grades if grade.exact is None]
+        return [grade for grade in self.grades if grade.exact is None and not grade.is_exempt]
 
     @property
     def waiting(self) -> list[Student]:
@@ -99,7 +99,8 @@ class Summary:
     def rows(self) -> Iterator[list[object]]:
         """The table of grades, header first. None is an empty cell. Work that is nobody's has a row with no id."""
         names = [each.exercise.id for each in self.exercises]
-        yield ["id", "name", *names, "total", "status", "reason", "attempt", "submitted_at", "percent_off", "commit"]
+        details = ["attempt", "submitted_at", "percent_off", "commit", "extension", "slip_days"]
+        yield ["id", "name", *names, "total", "status", "reason", *details]
         for grade in self.grades:
             attempt = grade.attempt if grade.attempt and not grade.attempt.fault else None
             yield [
@@ -113,9 +114,11 @@ class Summary:
                 attempt and attempt.time and attempt.time.isoformat(timespec="seconds"),
                 grade.percent_off or None,
                 attempt and attempt.first.commit,
+                grade.extension and grade.extension.isoformat(timespec="seconds"),
+                grade.lateness.slip_days or None,
             ]
         for work in self.unmatched:
-            yield [None, work.label, *[None] * len(names), None, "unmatched", work.reason, *[None] * 4]
+            yield [None, work.label, *[None] * len(names), None, "unmatched", work.reason, *[None] * len(details)]
 
 
 def distribution(totals: Sequence[float], max_score: float) -> list[int]:

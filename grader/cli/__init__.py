@@ -34,7 +34,7 @@ SECTIONS = {
         "submit": ("submit", "Send your answers in, or zip them for upload."),
     },
     "For instructors": {
-        "new": ("assignment", "Make an assignment folder."),
+        "new": ("assignment", "Make an assignment or a course."),
         "add": ("authoring", "Add an exercise of your own."),
         "verify": ("authoring", "Prove that an assignment grades as it should."),
         "generate": ("assignment", "Write the handouts and keys for a roster."),
@@ -46,8 +46,16 @@ SECTIONS = {
         "override": ("grading", "Set a student's marks by hand, with a reason."),
         "export": ("export", "Fill in your LMS's gradebook file."),
         "package": ("authoring", "Build a Gradescope or Classroom 50 autograder."),
-        "tokens": ("service", "Issue and revoke tokens for the service."),
+        "tokens": ("people", "Issue and revoke tokens for the service."),
         "serve": ("service", "Take submissions over HTTP and grade them."),
+    },
+    "For a whole term": {
+        "join": ("assignment", "Move an assignment into a course."),
+        "roster": ("people", "Add students, or list them."),
+        "extend": ("people", "Give a student a later deadline."),
+        "excuse": ("people", "Excuse a student from an assignment."),
+        "drop": ("people", "Take a student out of the course."),
+        "term": ("export", "Show every grade and the weighted totals."),
     },
 }
 _MODULES = {name: module for commands in SECTIONS.values() for name, (module, _) in commands.items()}

@@ -1,33 +1,58 @@
-"""`new` and `generate`."""
+"""`new`, `join` and `generate`."""
 
 import shlex
 from pathlib import Path
 
 import click
 
-from grader.cli.options import assignment_argument
-from grader.cli.staff import echo_some, operating, progress, roster_options
+from grader.cli.options import assignment_argument, course_argument
+from grader.cli.staff import (
+    assignments_in,
+    echo_changes,
+    echo_some,
+    enrol,
+    opening,
+    operating,
+    progress,
+    roster_options,
+)
 from grader.errors import GraderFailure, UnusableInput
 from grader.text import counted
 
 
 @click.command()
-@click.argument("folder", metavar="ASSIGNMENT", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="FOLDER", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--exercises", metavar="LIST", default="", help="The exercises, separated by commas. By default, all.")
-def new(folder: Path, exercises: str) -> None:
+@click.option("--course", "is_course", is_flag=True, help="Make a course, to hold several assignments and one roster.")
+def new(folder: Path, exercises: str, is_course: bool) -> None:
     """Make an assignment folder, with its settings, its secret and its gradebook.
+
+    One that is made in a course's folder is part of that course.
 
     \b
     Examples:
       gdgrade new hw1 --exercises exercise1,exercise2,exercise3
       gdgrade new hw2 --exercises 4,5
+      gdgrade new ml101 --course
+      gdgrade new ml101/hw1 --exercises 1,2,3
     """
-    from grader.classroom.assignment import SECRET, SETTINGS, Assignment
+    from grader.classroom.assignment import SETTINGS, Assignment
+    from grader.classroom.folders import COURSE_SETTINGS, SECRET
     from grader.sandbox import open_runner
 
+    if is_course:
+        if exercises:
+            raise click.UsageError("Exercises belong to an assignment. Make the course, and then one inside it.")
+        return _new_course(folder)
+    if (folder / COURSE_SETTINGS).is_file() and (folder / SECRET).exists():
+        raise UnusableInput(f"{folder} is a course. Make an assignment inside it, as in: gdgrade new {folder / 'hw1'}")
     assignment = Assignment.create(folder, exercises.replace(",", " ").split())
     click.echo(f"Made {folder}: {counted(len(assignment.exercises), 'exercise')}, {assignment.max_score} marks.")
     click.echo(f"Set the marks and the deadline in {folder / SETTINGS}.")
+    if course := assignment.course:
+        weight = course.settings.assignments[assignment.name]
+        click.echo(f"It is part of {course.name}, with the weight {weight:g} in {COURSE_SETTINGS}.")
+        click.echo(f"`gdgrade serve` shows it to students at once, unless you set `release` in its {SETTINGS}.")
     click.echo(
         f"Back up this folder: git is told to leave out the gradebook and {folder / SECRET}, which cannot be remade."
     )
@@ -36,7 +61,51 @@ def new(folder: Path, exercises: str) -> None:
             click.echo(f"This machine can grade: students' code runs {runner.prove()}.")
     except GraderFailure as error:
         click.echo(f"This machine can make handouts, but `grade` and `serve` will refuse to run on it. {error}")
-    click.echo(f"\nNext: gdgrade generate {shlex.quote(str(folder))} --roster roster.csv --out handouts")
+    roster = "" if assignment.course else " --roster roster.csv"
+    return click.echo(f"\nNext: gdgrade generate {shlex.quote(str(folder))}{roster} --out handouts")
+
+
+def _new_course(folder: Path) -> None:
+    from grader.classroom.assignment import SETTINGS
+    from grader.classroom.folders import COURSE_SETTINGS, SECRET, CourseFolder
+
+    CourseFolder.create(folder)
+    click.echo(f"Made the course {folder}. Set its time zone and its policies in {folder / COURSE_SETTINGS}.")
+    click.echo(f"Back up this folder: git is told to leave out its book and {folder / SECRET}, which cannot be remade.")
+    joins = [["join", str(folder), str(each.parent)] for each in sorted(folder.glob(f"*/{SETTINGS}"))]
+    click.echo("\nNext:")
+    for step in (*(joins or [["new", str(folder / "hw1")]]), ["roster", str(folder), "roster.csv"]):
+        click.echo(f"  gdgrade {shlex.join(step)}")
+
+
+@click.command()
+@course_argument
+@assignment_argument
+def join(course: Path, assignment: Path) -> None:
+    """Move an assignment into a course, with its students, its grades and its tokens.
+
+    Stop its server first. Tokens that students have go on working, now for the whole course. If its students do not
+    agree with the course's, nothing changes. The grades that the course's policies change are listed.
+
+    \b
+    Example:
+      gdgrade join ml101 hw1
+    """
+    from grader.classroom.course import is_course
+    from grader.classroom.folders import COURSE_SETTINGS
+
+    if not is_course(course):
+        raise UnusableInput(f"{course} is no course. Name the course first, or make one: gdgrade new ml101 --course")
+    name = assignment.resolve().name
+    with opening(course) as opened:
+        known = {each.id for each in opened.book.students()}
+        opened.join(assignment)
+    with opening(course) as opened:
+        weight = opened.settings.assignments[name]
+        click.echo(f"{course / name} is now part of {opened.name}, with the weight {weight:g} in {COURSE_SETTINGS}.")
+        added = [each.id for each in opened.book.students() if each.id not in known]
+        echo_some(f"It adds {counted(len(added), 'student')} to the course:", added)
+        echo_changes(opened.all().values())
 
 
 @click.command()
@@ -51,6 +120,7 @@ def generate(
     """Give each student their own points, and write the handouts and your keys.
 
     Run it again after late adds: nobody's points change, and no edited file is touched.
+    Given a course, it writes each assignment's under its name.
 
     \b
     Examples:
@@ -58,15 +128,22 @@ def generate(
       gdgrade generate hw1 --roster canvas-grades.csv --out template --shared
       gdgrade generate hw1 --roster roster.csv --out handouts --shared --notebook
     """
+    folders = assignments_in(assignment)
+    if roster:
+        enrol(assignment, roster, id_column)
+    for folder in folders:
+        _generate(folder, out if folder == assignment else out / folder.name, shared, notebook)
+
+
+def _generate(assignment: Path, out: Path, shared: bool, notebook: bool) -> None:
     from grader.classroom.assignment import KEYS
     from grader.classroom.handouts import Handouts
     from grader.classroom.keys import issue_datasets
 
     with operating(assignment) as operations:
         loaded, gradebook = operations.assignment, operations.gradebook
-        if roster:
-            operations.enrol(roster, id_column)
-        students = gradebook.students()
+        dropped = operations.course.dropped() if operations.course else {}
+        students = [each for each in gradebook.students() if each.id not in dropped]
         if not students and (loaded.is_personal or not shared):
             raise UnusableInput(
                 "This assignment has no students yet. Give --roster FILE, with the columns id,name,email."

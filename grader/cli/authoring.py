@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from grader.cli.options import assignment_argument
+from grader.cli.staff import assignments_in, opening, the_assignment
 from grader.report import total
 from grader.text import counted, printable
 
@@ -83,6 +84,7 @@ def add(
     from grader.classroom.assignment import SETTINGS, Assignment
     from grader.curriculum.own import OWN, WORKSHEET_SUFFIX
 
+    assignment = the_assignment(assignment)
     table = "extra_credit" if extra_credit else "exercises"
     if folder and (model or loss or worksheet or question):
         raise click.UsageError("--from takes a whole exercise, so it goes with no model and no question.")
@@ -170,18 +172,21 @@ def verify(assignment: Path, handouts: Path | None) -> None:
     Examples:
       gdgrade verify hw1
       gdgrade verify hw1 --handouts handouts
+      gdgrade verify ml101
     """
     from grader.authoring.verification import verify_assignment
     from grader.classroom.assignment import Assignment
 
-    loaded, faults = Assignment.load(assignment), []
-    width = max(len(subject) for subject in ("handouts", *(each.id for each in loaded.exercises)))
-    for row in verify_assignment(loaded, handouts):
-        verdict = click.style("FAILED", fg="red") if row.faults else click.style("ok    ", fg="green")
-        click.echo(f"{verdict}  {row.subject:{width}}  {row.topic:8}  {printable(row.summary)}")
-        for note in row.notes:
-            click.echo(f"{'':8}{printable(note)}")
-        faults += [f"{row.subject}: {fault}" for fault in row.faults]
+    faults = []
+    for folder in assignments_in(assignment):
+        loaded, prefix = Assignment.load(folder), "" if folder == assignment else f"{folder.name}/"
+        width = max(len(subject) for subject in ("handouts", *(each.id for each in loaded.exercises)))
+        for row in verify_assignment(loaded, handouts):
+            verdict = click.style("FAILED", fg="red") if row.faults else click.style("ok    ", fg="green")
+            click.echo(f"{verdict}  {prefix}{row.subject:{width}}  {row.topic:8}  {printable(row.summary)}")
+            for note in row.notes:
+                click.echo(f"{'':8}{printable(note)}")
+            faults += [f"{prefix}{row.subject}: {fault}" for fault in row.faults]
     for fault in faults[:20]:
         click.echo("\n" + printable(fault).replace("\n", "\n  "))
     click.echo(f"\n{counted(len(faults), 'problem')} found." if faults else "\nAll of it holds.")
@@ -211,7 +216,10 @@ def package(platform: str, assignment: Path, out: Path) -> None:
     from grader.classroom.assignment import Assignment
     from grader.classroom.autograders import package_classroom50, package_gradescope
 
+    assignment = the_assignment(assignment)
     loaded = Assignment.load(assignment)
+    if loaded.course and platform == "gradescope":
+        opening(assignment).close()  # Its first use gives it the course's roster.
     if platform == "gradescope":
         click.echo(f"Wrote {package_gradescope(loaded, out)}. It holds the secret and the roster: keep it private.")
         points = total(each.marks for each in loaded.exercises if not (each.is_question or each.is_extra_credit))

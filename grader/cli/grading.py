@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from os.path import relpath
 from pathlib import Path
@@ -13,7 +14,10 @@ import click
 
 from grader.cli.options import assignment_argument
 from grader.cli.staff import (
+    assignments_in,
+    echo_changes,
     echo_some,
+    opening,
     operating,
     progress,
     roster_options,
@@ -115,11 +119,27 @@ def regrade(
 ) -> None:
     """Mark the stored attempts again, of everyone or of some students, and list what changed. Overrides stay.
 
+    Given a course, it does so for each assignment, whose results go under its name.
+
     \b
     Examples:
       gdgrade regrade hw1 --out results
       gdgrade regrade hw1 s17
     """
+    for folder in assignments_in(assignment):
+        is_named = folder == assignment
+        click.echo("" if is_named else f"{folder.name}:\n", nl=False)
+        _regrade(folder, students, out if is_named or not out else out / folder.name, workers, scheduler, unconfined)
+
+
+def _regrade(
+    assignment: Path,
+    students: Sequence[str],
+    out: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    unconfined: bool,
+) -> None:
     with _working(assignment, out, workers, scheduler) as (operations, executor):
         grading = _grading(operations, executor, unconfined)
         chosen = operations.find_students(students) or operations.gradebook.students()
@@ -286,11 +306,19 @@ def override(
 def explain(assignment: Path, student: str, exercises: tuple[str, ...], attempt: int | None, unconfined: bool) -> None:
     """Show a student's history, their files and each failing call, even on secret inputs. For staff only.
 
+    Given a course, it shows their grade in each assignment, their slip days and their total.
+
     \b
     Examples:
       gdgrade explain hw1 s17
       gdgrade explain hw1 ada@example.edu exercise3 --attempt 1
     """
+    if assignments_in(assignment) != [assignment] and not exercises and attempt is None:
+        from grader.classroom.explanation import term_lines
+
+        with opening(assignment) as course:
+            click.echo("\n".join(term_lines(course, course.find_students([student])[0].id, datetime.now(UTC))))
+        return
     with _working(assignment, None, 1) as (operations, executor):
         from grader.classroom.explanation import explanation
 
@@ -333,6 +361,8 @@ def _report(run: "MarkingRun", operations: "Operations", out: Path | None, execu
     is_first = len(run.changes) == len(run.summary.totals) and all(each.old.status == "missing" for each in run.changes)
     if not is_first:
         echo_some(f"Grades that changed ({len(run.changes)}):", list(map(change_line, run.changes)), most=None)
+    if (course := operations.course) and course.settings.slip_days:
+        echo_changes(each for each in course.all().values() if each is not operations)
     if out:
         _publish(run.summary, operations, out, executor)
     elif run.changes:
@@ -352,7 +382,9 @@ def _publish(summary: "Summary", operations: "Operations", out: Path, executor: 
 
     publish(summary, operations.gradebook, out, executor)
     figures = f" Mean {summary.mean}, median {summary.median}, out of {summary.max_score}." if summary.totals else ""
-    click.echo(f"Graded {len(summary.totals)} of {counted(len(summary.grades), 'student')}.{figures}")
+    expected = [each for each in summary.grades if not each.is_exempt]
+    click.echo(f"Graded {len(summary.totals)} of {counted(len(expected), 'student')}.{figures}")
+    echo_some("No grade is due:", [f"{each.student.id}: {each.status}" for each in summary.grades if each.is_exempt])
     common = [f"{each.title}: {counted(len(each.students), 'student')}" for each in summary.mistakes[:3]]
     echo_some("Commonest mistakes:", common)
     for bug in shared_bugs(summary, operations.gradebook)[:3]:

@@ -11,3 +11,4 @@ folder_option = click.option(
     help="The folder that holds exercises/, or the files themselves. By default, found from the current folder.",
 )
 assignment_argument = click.argument("assignment", type=click.Path(exists=True, file_okay=False, path_type=Path))
+course_argument = click.argument("course", type=click.Path(exists=True, file_okay=False, path_type=Path))

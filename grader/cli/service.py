@@ -1,6 +1,5 @@
-"""`tokens` and `serve`."""
+"""`serve`."""
 
-import csv
 import sys
 from pathlib import Path
 
@@ -8,77 +7,13 @@ import click
 
 from grader.cli.options import assignment_argument
 from grader.cli.staff import (
-    operating,
-    roster_options,
     scheduler_option,
     start_workers,
     unconfined_option,
     workers_option,
 )
-from grader.errors import UnusableInput, needs_extra
-from grader.text import printable
+from grader.errors import needs_extra
 from grader.workers.pool import usable_cores
-
-
-@click.command()
-@assignment_argument
-@click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--staff", is_flag=True, help="Tokens for staff, who see and override everyone's work. Any NAME will do.")
-@click.option("--revoke", is_flag=True, help="Stop the tokens of those named from working.")
-@click.option("--renew", is_flag=True, help="Replace the tokens of those named, whether revoked or not.")
-@roster_options
-def tokens(
-    assignment: Path,
-    names: tuple[str, ...],
-    staff: bool,
-    revoke: bool,
-    renew: bool,
-    roster: Path | None,
-    id_column: str | None,
-) -> None:
-    """Print the tokens of all students, or of those named by id or email, as CSV.
-
-    Running it again prints the same tokens, and adds those of new students. Only --revoke and --renew end one.
-
-    \b
-    Examples:
-      gdgrade tokens hw1 > tokens.csv
-      gdgrade tokens hw1 s17 --renew
-      gdgrade tokens hw1 head-ta --staff
-    """
-    from grader.classroom.keys import issue_datasets
-    from grader.classroom.tokens import Tokens
-    from grader.gradebook.records import Holder
-    from grader.lms.table import as_text
-
-    if (revoke and renew) or ((revoke or renew) and not names):
-        raise click.UsageError("Give either --revoke or --renew, with the names of those whose tokens are to end.")
-    with operating(assignment) as operations:
-        loaded, gradebook = operations.assignment, operations.gradebook
-        if roster:
-            operations.enrol(roster, id_column)
-        if loaded.is_personal:  # Someone who only uses the pages needs points, but no handout.
-            issue_datasets(loaded, gradebook)
-        store = Tokens(loaded, gradebook)
-        if staff:
-            holders = [Holder(printable(name), True) for name in names] or store.staff()
-        else:
-            students = operations.find_students(names) or gradebook.students()
-            holders = [Holder(student.id) for student in students]
-        if not holders:
-            way_on = "Name one, as in: gdgrade tokens hw1 head-ta --staff" if staff else "Add them with --roster FILE."
-            raise UnusableInput(f"{assignment} has no {'staff' if staff else 'students'} yet. {way_on}")
-        if revoke:
-            for holder in holders:
-                store.revoke(holder)
-                click.echo(f"Revoked the token of {holder.name}.", err=True)
-            return
-        issued = store.issue(holders, renew)
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(["staff" if staff else "student", "token"])
-    table.writerows([as_text(holder.name), token] for holder, token in issued.items() if token)
-    if revoked := [holder.name for holder, token in issued.items() if not token]:
-        click.echo(f"Left out as revoked: {', '.join(revoked)}. For a new token, use --renew.", err=True)
 
 
 @click.command()

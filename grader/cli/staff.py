@@ -1,7 +1,7 @@
 """What the instructors' commands share."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from grader.errors import UnusableInput
 from grader.text import printable
 from grader.workers.pool import LocalPool
 
 if TYPE_CHECKING:
+    from grader.classroom.course import Course
     from grader.classroom.operations import Operations
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
@@ -38,14 +40,42 @@ def start_workers(workers: int | None, scheduler: str | None) -> Executor:
     return Cluster(scheduler)
 
 
+def opening(folder: Path) -> "Course":
+    from grader.classroom.course import Course
+
+    return Course.open(folder)
+
+
 @contextmanager
 def operating(folder: Path) -> Iterator["Operations"]:
-    from grader.classroom.assignment import Assignment
-    from grader.classroom.operations import Operations
+    """For a command that needs one assignment."""
+    with opening(the_assignment(folder)) as course:
+        yield course.operations(course.named or "")
 
-    assignment = Assignment.load(folder)
-    with assignment.gradebook() as gradebook:
-        yield Operations(assignment, gradebook)
+
+def enrol(folder: Path, roster: Path, id_column: str | None) -> None:
+    with opening(folder) as course:
+        (course.operations(course.named) if course.named else course).enrol(roster, id_column)
+
+
+def assignments_in(folder: Path) -> list[Path]:
+    """The folder itself or, if it is a course's, those of its assignments."""
+    from grader.classroom.course import is_course
+    from grader.classroom.folders import CourseFolder
+
+    if not is_course(folder):
+        return [folder]
+    if names := CourseFolder.load(folder).settings.assignments:
+        return [folder / name for name in names]
+    raise UnusableInput(f"The course {folder} has no assignments yet. Make one with: gdgrade new {folder / 'hw1'}")
+
+
+def the_assignment(folder: Path) -> Path:
+    first, *others = assignments_in(folder)
+    if others:
+        choices = ", ".join(map(str, [first, *others]))
+        raise UnusableInput(f"{folder} is a course, and this is for one assignment. Name one of: {choices}")
+    return first
 
 
 def roster_options(command: _Command) -> _Command:
@@ -65,6 +95,16 @@ def progress(label: str, length: int) -> Iterator[Callable[[], None]]:
         length=length, label=label, show_pos=True, file=sys.stderr, hidden=not (length and sys.stderr.isatty())
     ) as bar:
         yield lambda: bar.update(1)
+
+
+def echo_changes(assignments: Iterable["Operations"]) -> None:
+    """Of assignments that were not worked on: slip days and a course's policies reach into them all the same."""
+    from grader.classroom.explanation import change_line
+
+    for each in assignments:
+        changes = each.list_changes(each.grades())
+        lines = [change_line(change) for change in changes if change.old.status not in ("missing", "pending")]
+        echo_some(f"Grades that changed in {each.assignment.name} ({len(lines)}):", lines, most=None)
 
 
 def echo_some(heading: str, lines: Sequence[str], most: int | None = 10) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -11,13 +12,24 @@ from sqlalchemy import delete, exists, func, insert, or_, select, update
 from grader.curriculum.workspace import dataset_from
 from grader.errors import UnusableInput
 from grader.gradebook import changes, schema
-from grader.gradebook.database import Database, batches, only
+from grader.gradebook.database import Database, Whose, batches, only
 from grader.gradebook.hand_ins import HandIns, counts
 from grader.gradebook.history import History
-from grader.gradebook.records import Holder, ListedGrade, Override
+from grader.gradebook.records import ListedGrade, Override, Ruling, RulingKind
 from grader.gradebook.results import Results
-from grader.gradebook.schema import datasets, drafts, hand_ins, listed_grades, overrides, students, tokens
+from grader.gradebook.schema import (
+    datasets,
+    drafts,
+    hand_ins,
+    listed_grades,
+    overrides,
+    rulings,
+    students,
+    ties,
+    tokens,
+)
 from grader.gradebook.sign_ins import SignIns
+from grader.gradebook.tokens import TokenRecords
 from grader.lms.roster import Student
 from grader.maths.example import Dataset
 from grader.report import marks
@@ -28,6 +40,7 @@ _IS_ENROLLED = or_(
     exists().where(hand_ins.c.student == students.c.id, counts(hand_ins.c.import_id)),
     exists().where(datasets.c.student == students.c.id),
     exists().where(overrides.c.student == students.c.id, overrides.c.withdrawn_at.is_(None)),
+    exists().where(rulings.c.student == students.c.id),
     exists().where(tokens.c.holder == students.c.id),
 )
 
@@ -35,8 +48,9 @@ _IS_ENROLLED = or_(
 class Gradebook:
     """Open one with Assignment.gradebook(). Threads may share it, and processes may each open the same one."""
 
-    def __init__(self, where: Path | str, fingerprint: str) -> None:
-        self._database = Database(where)
+    def __init__(self, where: Path | str, fingerprint: str, schema_name: str | None = None) -> None:
+        self._database = Database(where, schema_name)
+        self.tokens = TokenRecords(self._database)
         self.hand_ins, self.results = HandIns(self._database), Results(self._database)
         self.history = History(self._database)
         self.sign_ins = SignIns(self._database)
@@ -47,8 +61,8 @@ class Gradebook:
         if owner not in (None, fingerprint):
             self.close()
             raise UnusableInput(
-                "The gradebook was made with another secret. Restore this assignment's own `secret` file; "
-                "if two assignments name one database, give each its own."
+                "The gradebook was made with another secret. Restore its own `secret` file; "
+                "if two assignments or courses name one database, give each its own."
             )
 
     def close(self) -> None:
@@ -67,9 +81,17 @@ class Gradebook:
             is_unknown = earlier is None or earlier > now  # A backup may have been restored.
             return now, changes.Touched(is_everyone=True) if is_unknown else changes.touched_since(db, earlier or 0)
 
+    def ties(self) -> set[str]:
+        return {row.fingerprint for row in self._select(select(ties))}
+
+    def tie_to(self, fingerprint: str) -> None:
+        with self._database.writing() as db:
+            db.execute(delete(ties).filter_by(fingerprint=fingerprint))
+            db.execute(insert(ties).values(fingerprint=fingerprint))
+
     # Students and their datasets.
 
-    def students(self, student: str | None = None) -> list[Student]:
+    def students(self, student: Whose = None) -> list[Student]:
         """Everyone by id, or only the student with this id."""
         found = (
             Student(id=row.id, name=row.name, email=row.email, aliases=tuple(row.aliases), group=row.team or "")
@@ -99,7 +121,7 @@ class Gradebook:
             if new:
                 db.execute(insert(students), new)
 
-    def datasets(self, student: str | None = None) -> dict[str, Dataset]:
+    def datasets(self, student: Whose = None) -> dict[str, Dataset]:
         """Those issued, by student id: everyone's, or only one student's."""
         rows = self._select(select(datasets).where(only(datasets.c.student, student)))
         return {row.student: dataset_from(json.loads(row.points)) for row in rows}
@@ -115,7 +137,7 @@ class Gradebook:
 
     # Staff's decisions, and what staff were last told.
 
-    def overrides(self, student: str | None = None) -> list[Override]:
+    def overrides(self, student: Whose = None) -> list[Override]:
         """Oldest first, including those since replaced or withdrawn."""
         query = select(overrides).where(only(overrides.c.student, student)).order_by(overrides.c.id)
         return [Override(**row._asdict()) for row in self._select(query)]
@@ -128,7 +150,21 @@ class Gradebook:
             for each in new:
                 db.execute(insert(overrides), {name: value for name, value in vars(each).items() if name != "id"})
 
-    def listed_grades(self, student: str | None = None) -> dict[str, ListedGrade]:
+    def rulings(self, student: Whose = None) -> list[Ruling]:
+        """Oldest first, including those since replaced or withdrawn."""
+        query = select(*rulings.c[tuple(each.name for each in fields(Ruling))]).where(only(rulings.c.student, student))
+        return [Ruling(*row) for row in self._select(query.order_by(rulings.c.id))]
+
+    def in_force(self, kind: RulingKind, student: Whose = None) -> dict[str, Ruling]:
+        """By student."""
+        last = {each.student: each for each in self.rulings(student) if each.kind == kind}
+        return {id: each for id, each in last.items() if not each.is_withdrawal}
+
+    def add_ruling(self, ruling: Ruling) -> None:
+        with self._database.writing() as db:
+            db.execute(insert(rulings), vars(ruling))
+
+    def listed_grades(self, student: Whose = None) -> dict[str, ListedGrade]:
         rows = self._select(select(listed_grades).where(only(listed_grades.c.student, student)))
         return {
             row.student: ListedGrade(row.status, None if row.total is None else marks(row.total), row.scores)
@@ -141,32 +177,7 @@ class Gradebook:
                 db.execute(delete(listed_grades).where(listed_grades.c.student.in_(some)))
                 db.execute(insert(listed_grades), [{"student": each, **vars(grades[each])} for each in some])
 
-    # The service's tokens and drafts.
-
-    def token_nonces(self) -> dict[Holder, str | None]:
-        """None for a token that was revoked."""
-        return {Holder(row.holder, row.is_staff): row.digest and row.nonce for row in self._select(select(tokens))}
-
-    def save_tokens(self, new: Mapping[Holder, tuple[str, str]], replace: bool) -> None:
-        """Each holder's nonce and their token's digest. Unless `replace`, a holder who has one by now keeps it."""
-        with self._database.writing() as db:
-            known = {Holder(*row) for row in db.execute(select(tokens.c.holder, tokens.c.is_staff))}
-            for holder, (nonce, digest) in new.items():
-                key = {"holder": holder.name, "is_staff": holder.is_staff}
-                if holder not in known:
-                    db.execute(insert(tokens), key | {"nonce": nonce, "digest": digest})
-                elif replace:
-                    db.execute(update(tokens).filter_by(**key).values(nonce=nonce, digest=digest))
-
-    def revoke_token(self, holder: Holder) -> bool:
-        """Gives whether they had one."""
-        held = update(tokens).filter_by(holder=holder.name, is_staff=holder.is_staff)
-        with self._database.writing() as db:
-            return bool(db.execute(held.values(digest=None)).rowcount)
-
-    def token_holder(self, digest: str) -> Holder | None:
-        rows = self._select(select(tokens.c.holder, tokens.c.is_staff).where(tokens.c.digest == digest))
-        return Holder(*rows[0]) if rows else None
+    # The service's drafts.
 
     def drafts(self, student: str) -> dict[str, tuple[str, bytes]]:
         """By file name: the digest of the file that it is an edit of, and its contents."""

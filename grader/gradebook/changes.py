@@ -10,6 +10,7 @@ from grader.gradebook.schema import changes, metadata
 _NO_GRADE_IN = {
     "owner", "contents", "sightings", "unmatched", "listed_grades", "drafts", "changes", "actions", "effects",
     "sign_ins",
+    "ties", "earlier_tokens",
 }  # fmt: skip
 # Whom a row concerns, where no column `student` says it. A row of any other table concerns everyone.
 _CONCERNED = {

@@ -2,7 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import islice
@@ -18,6 +19,7 @@ from grader.gradebook.changes import Touched
 from grader.gradebook.schema import REVISION
 
 BATCH = 500  # Values in one query, well within what any SQLite takes.
+Whose = str | Collection[str] | None  # One student's rows, those of a BATCH at most, or everyone's.
 _Item = TypeVar("_Item")
 _WRITERS_LOCK = 0x67646772  # Any number that no other program uses as an advisory lock in this database.
 _POSTGRES = {"connect_timeout": 10, "tcp_user_timeout": 30_000}  # A server that has gone silent must give an error.
@@ -64,7 +66,9 @@ def watching() -> Iterator[Touched]:
 class Database:
     """A SQLite file, or the database at a URL, brought up to this release's schema. Threads may share it."""
 
-    def __init__(self, where: Path | str) -> None:
+    def __init__(self, where: Path | str, schema: str | None = None) -> None:
+        """Several can lie in one PostgreSQL database, each in a schema of its own."""
+        self._schema = schema
         self._file: tuple[Path, os.stat_result] | None = None
         if isinstance(where, Path):
             if not where.exists():
@@ -81,11 +85,17 @@ class Database:
             try:
                 url = make_url(where).set(drivername="postgresql+psycopg")
                 unset = {name: value for name, value in _POSTGRES.items() if name not in url.query}
+                if schema:
+                    url = url.update_query_dict({"options": f"{url.query.get('options', '')} -c search_path={schema}"})
+                # All of a course's pools must fit in the 100 connections that a server allows by default.
+                pool = {"pool_size": 3, "max_overflow": 12} if schema else {}
                 with needs_extra("postgres", "A PostgreSQL gradebook"):
-                    self._engine = create_engine(url, connect_args=unset, pool_pre_ping=True, hide_parameters=True)
+                    self._engine = create_engine(
+                        url, connect_args=unset, pool_pre_ping=True, hide_parameters=True, **pool
+                    )
             except (ArgumentError, ValueError) as error:
                 raise UnusableInput("Write the database's URL as postgresql://user@host/name.") from error
-            self._begin_writing = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+            self._begin_writing = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK + zlib.crc32((schema or '').encode())})"
         self._upgrade()
 
     def close(self) -> None:
@@ -135,6 +145,8 @@ class Database:
         from alembic import command, config, util
 
         with self.writing() as connection:
+            if self._schema:
+                connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {self._schema}")
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
             try:
@@ -147,9 +159,10 @@ class Database:
                 ) from error
 
 
-def only(column: ColumnElement[str], wanted: str | None) -> ColumnElement[bool]:
-    """The rows of one student, or with None everyone's."""
-    return true() if wanted is None else column == wanted
+def only(column: ColumnElement[str], wanted: Whose) -> ColumnElement[bool]:
+    if wanted is None:
+        return true()
+    return column == wanted if isinstance(wanted, str) else column.in_(wanted)
 
 
 def batches(items: Iterable[_Item], size: int = BATCH) -> Iterator[list[_Item]]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, Connection, func, insert, not_, or_, select, update
 
-from grader.gradebook.database import Database, batches, only
+from grader.gradebook.database import Database, Whose, batches, only
 from grader.gradebook.records import Additions, HandIn, Import, Unmatched
 from grader.gradebook.schema import contents, hand_ins, imports, sightings, unmatched
 from grader.submission import Account
@@ -32,10 +32,14 @@ class HandIns:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def by_student(self, student: str | None = None) -> defaultdict[str, list[HandIn]]:
+    def by_student(self, student: Whose = None) -> defaultdict[str, list[HandIn]]:
         """Every version of every hand-in that counts, in the order stored: everyone's, or only one student's."""
         with self._database.reading() as db:
             return _by_student(db, student)
+
+    def is_empty(self) -> bool:
+        with self._database.reading() as db:
+            return db.scalar(select(hand_ins.c.id).where(counts(hand_ins.c.import_id)).limit(1)) is None
 
     def student_of(self, hand_in: int) -> str | None:
         with self._database.reading() as db:
@@ -107,7 +111,7 @@ class HandIns:
         return Import(last.id, last.source, last.made_at, rows - revisions, revisions)
 
 
-def _by_student(db: Connection, student: str | None) -> defaultdict[str, list[HandIn]]:
+def _by_student(db: Connection, student: Whose) -> defaultdict[str, list[HandIn]]:
     query = select(*hand_ins.c[tuple(_FIELDS)]).where(only(hand_ins.c.student, student), counts(hand_ins.c.import_id))
     found = defaultdict(list)
     for row in db.execute(query.order_by(hand_ins.c.id)):

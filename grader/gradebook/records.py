@@ -15,6 +15,7 @@ BY_HAND = ("folder", "zip", "clone")  # The routes in which people, and no LMS, 
 # What a hand-in takes from earlier ones: nothing, the answers that it lacks, or every file that it lacks.
 Carries = Literal["nothing", "answers", "files"]
 Fault = Literal["missing", "duplicate", "unusable"]
+RulingKind = Literal["extension", "excusal", "drop"]
 
 
 @dataclass(slots=True)
@@ -151,6 +152,18 @@ class Override:
     is_mark: bool = False  # It is the ordinary marking of a question, and no exception.
     comment: str = ""  # For the student, who never sees the reason.
     id: int = 0
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """Staff's decision that a student has a later deadline, need not do an assignment, or has left the course."""
+
+    student: str
+    kind: RulingKind
+    reason: str
+    made_at: datetime
+    due: datetime | None = None  # Of an extension.
+    is_withdrawal: bool = False  # Of the one before it.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sqlalchemy import delete, insert, select, update
 
 from grader import __version__
 from grader.errors import GraderFailure
-from grader.gradebook.database import Database, only
+from grader.gradebook.database import Database, Whose, only
 from grader.gradebook.records import Marked, Result
 from grader.gradebook.schema import failures, results
 from grader.report import Report
@@ -26,7 +26,7 @@ class Results:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def current(self, student: str | None = None) -> tuple[dict[Work, Result], dict[Work, str]]:
+    def current(self, student: Whose = None) -> tuple[dict[Work, Result], dict[Work, str]]:
         """The results, and the causes of failures to mark: everyone's, or only one student's."""
         with self._database.reading() as db:
             rows = db.execute(_SUMMARY.where(results.c.is_current, only(results.c.student, student)))

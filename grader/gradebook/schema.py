@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -41,6 +41,9 @@ metadata = MetaData()
 
 # One row, which ties the gradebook to its assignment's secret.
 owner = Table("owner", metadata, Column("fingerprint", Text, primary_key=True))
+
+# A course's book has the fingerprint of each assignment that has joined it, and their gradebooks have the course's.
+ties = Table("ties", metadata, Column("fingerprint", Text, primary_key=True))
 
 students = Table(
     "students",
@@ -188,6 +191,19 @@ overrides = Table(
     Column("id", Integer, primary_key=True),
 )
 
+# Extensions and excusals, and in a course's book its drops. A student's last row of each kind is the one that holds.
+rulings = Table(
+    "rulings",
+    metadata,
+    Column("student", Text, ForeignKey("students.id"), nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("made_at", Instant, nullable=False),
+    Column("due", Instant),
+    Column("is_withdrawal", Boolean, nullable=False),
+    Column("id", Integer, primary_key=True),
+)
+
 listed_grades = Table(
     "listed_grades",
     metadata,
@@ -243,6 +259,16 @@ sign_ins = Table(
     Column("digest", Text, primary_key=True),  # Of the cookie.
     Column("token", Text, nullable=False, index=True),  # The digest of the token that it was made with.
     Column("ends_at", Instant, nullable=False, index=True),
+)
+
+# In a course's book: the tokens that its assignments had issued before they joined it.
+earlier_tokens = Table(
+    "earlier_tokens",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("is_staff", Boolean, nullable=False),
+    Column("assignment", Text, nullable=False),
 )
 
 # Work typed into the service's pages and not yet handed in.

@@ -1,7 +1,7 @@
 """Recognises known students in another export, so that each keeps one permanent id."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -58,10 +58,8 @@ def merge(known: Sequence[Student], roster: Sequence[Student]) -> list[Student]:
             merged.append(new)
     if doubts:
         raise UnusableInput(
-            "This roster does not agree with the students already known, so nothing was changed:\n"
-            + "".join(f"  {doubt}.\n" for doubt in doubts[:10])
-            + (f"  ... and {len(doubts) - 10} more.\n" if len(doubts) > 10 else "")
-            + "Give a new student an id of their own. For a known one, keep their id and their name or email in that "
+            f"This roster does not agree with the students already known, so nothing was changed:\n{_some(doubts)}"
+            "Give a new student an id of their own. For a known one, keep their id and their name or email in that "
             "row, or add a column of permanent ids and name it with --id-column."
         )
     if renamed:
@@ -73,6 +71,47 @@ def merge(known: Sequence[Student], roster: Sequence[Student]) -> list[Student]:
             "the grading worksheet again, and grade with that as --roster."
         )
     return merged
+
+
+def united(known: Sequence[Student], joining: Sequence[Student], whose: str) -> list[Student]:
+    """An assignment's students as a course is to know them. Work is stored under their ids, so those must agree."""
+    directory = Directory(known)
+    present, result, doubts = {each.id for each in joining}, [], []
+    claimed = {tag for each in known for tag in each.tags()}
+    for new, match in zip(joining, recognise(joining, directory), strict=True):
+        old = directory.with_id(new.id)
+        if old and old.id == new.id and not (old.name and new.name):  # The name of a folder, and nothing more.
+            match = old
+        twins = [each for each in directory.named(new.name) if each.id not in present and _may_be(each, new)]
+        if isinstance(match, Doubt):
+            doubts.append(match.reason)
+        elif (same := match or old or next(iter(twins), None)) and (same.id != new.id or not match):
+            doubts.append(f"{described(new)} of {whose} seems to be {described(same)} of the course, with another id")
+        elif match and has_other_name(match, new):
+            doubts.append(f"{described(new)} of {whose} is {described(match)} in the course")
+        else:
+            result.append(_updated(new, match, claimed) if match else new.model_copy(update={"group": ""}))
+    if doubts:
+        raise UnusableInput(
+            f"The students of {whose} do not agree with the course's, so nothing was changed:\n{_some(doubts)}"
+            f"If only a name differs, first give the newer roster to both. Ids cannot change: let {whose} join a "
+            "course that has no students yet, and add the roster afterwards."
+        )
+    return result
+
+
+def in_step(own: Sequence[Student], shared: Sequence[Student], regrouped: Container[str] = ()) -> list[Student]:
+    """A course's students as an assignment keeps them: with its own groups and Moodle participant numbers."""
+    known = {each.id: each for each in own}
+
+    def kept(student: Student) -> Student:
+        old = known.get(student.id, student)
+        numbers = [f"moodle:{each}" for each in old.known_as("moodle") or student.known_as("moodle")]
+        aliases = (*(each for each in student.aliases if not each.startswith("moodle:")), *numbers)
+        group = student.group if student.id in regrouped else old.group
+        return student.model_copy(update={"aliases": aliases, "group": group})
+
+    return list(map(kept, shared))
 
 
 def recognise(people: Sequence[Student], directory: Directory) -> list[Student | Doubt | None]:
@@ -99,6 +138,11 @@ def has_other_name(old: Student, new: Student) -> bool:
     """A middle name makes no difference, and nor does a name that is not given."""
     first, second = set(name_words(old.name)), set(name_words(new.name))
     return not (first <= second or second <= first)
+
+
+def _some(doubts: Sequence[str]) -> str:
+    more = f"  ... and {len(doubts) - 10} more.\n" if len(doubts) > 10 else ""
+    return "".join(f"  {doubt}.\n" for doubt in doubts[:10]) + more
 
 
 def _fit(new: Student, identifiers: set[tuple[str, str]], directory: Directory) -> Student | Doubt | None:

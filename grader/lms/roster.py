@@ -121,6 +121,20 @@ class Directory:
         return index
 
 
+def find_students(names: Iterable[str], students: Iterable[Student]) -> list[Student]:
+    directory = Directory(students)
+
+    def find(name: str) -> Student:
+        if student := directory.find(name):
+            return student
+        alike = "".join(
+            f" {printable(each.name)} has the id {each.id}." for each in directory.named(name)[:5] if each.name
+        )
+        raise UnusableInput(f"No one student has the id or email {name!r}.{alike or ' grades.csv lists the ids.'}")
+
+    return list(map(find, names))
+
+
 def folded(text: str) -> str:
     """Some file systems ignore letter case and how an accent is stored, so ids are compared without them."""
     return unicodedata.normalize("NFC", text.strip()).casefold()

@@ -52,8 +52,8 @@ class Table:
         keys = [heading_key(heading) for heading in self.header]
         return next((keys.index(key) for key in map(heading_key, spellings) if key in keys), None)
 
-    def with_column(self, column: int, values: Mapping[int, str]) -> bytes:
-        """The file with new cells in one column, given by their rows' lines. Every other byte stays as it was."""
+    def with_cells(self, values: Mapping[int, Mapping[int, str]]) -> bytes:
+        """The file with new cells, given by their row's line and their column. Every other byte stays as it was."""
         # Latin-1 gives back the very bytes of any encoding in which separators and digits are ASCII.
         encoding = _WIDE_ENCODINGS.get(self.data[:2], "latin-1")
         if not self.separator or "\0" in (text := self.data.decode(encoding, "replace")) or "\ufffd" in text:
@@ -64,7 +64,7 @@ class Table:
         for row in reversed(self.rows):
             if row.line in values:
                 span = slice(row.line - 1, row.last_line)
-                lines[span] = [_with_cell("".join(lines[span]), self.separator, column, values[row.line])]
+                lines[span] = [_with_cells("".join(lines[span]), self.separator, values[row.line])]
         return "".join(lines).encode(encoding)
 
 
@@ -210,11 +210,12 @@ def _check_shape(path: Path, row: Row, header: Row, record: str, separator: str)
         )
 
 
-def _with_cell(record: str, separator: str, column: int, value: str) -> str:
+def _with_cells(record: str, separator: str, values: Mapping[int, str]) -> str:
     body = record.rstrip("\r\n")
     between = re.escape(separator)
     cells = re.findall(f'( *"(?:[^"]|"")*"[^{between}]*|[^{between}]*){between}', body + separator)
-    cells += [""] * (column + 1 - len(cells))
-    is_quoted = cells[column].startswith('"') or all(cell.startswith('"') for cell in cells if cell)
-    cells[column] = f'"{value}"' if is_quoted or separator in value else value
+    cells += [""] * (max(values) + 1 - len(cells))
+    all_are_quoted = all(cell.startswith('"') for cell in cells if cell)
+    for column, value in values.items():
+        cells[column] = f'"{value}"' if all_are_quoted or cells[column].startswith('"') or separator in value else value
     return separator.join(cells) + record[len(body) :]

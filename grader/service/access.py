@@ -32,7 +32,7 @@ _Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer
 
 
 def _bearer(request: Request, submissions: TheSubmissions, credentials: _Credentials) -> Holder:
-    holder = submissions.gradebook.token_holder(digest(credentials.credentials)) if credentials else None
+    holder = submissions.gradebook.tokens.holder(digest(credentials.credentials)) if credentials else None
     if holder is None:
         problem = UNKNOWN_TOKEN if credentials else "Send your token in the header `Authorization: Bearer TOKEN`."
         raise Refusal(HTTPStatus.UNAUTHORIZED, problem, {"WWW-Authenticate": "Bearer"})
@@ -89,7 +89,7 @@ class Cookie:
 def _visit(request: Request, submissions: TheSubmissions) -> Visit:
     assignment = submissions.assignment
     token_digest = Cookie(assignment, submissions.gradebook).token_digest(request)
-    holder = submissions.gradebook.token_holder(token_digest)
+    holder = submissions.gradebook.tokens.holder(token_digest)
     if holder is None:
         raise NotSignedIn
     request.state.holder = holder

@@ -19,7 +19,6 @@ from typing import Any, TypeVar
 
 from grader.classroom.assignment import SETTINGS, Assignment
 from grader.classroom.attempts import Attempt
-from grader.classroom.deadlines import Deadlines
 from grader.classroom.grading import WINDOW, Grading
 from grader.classroom.operations import Operations
 from grader.errors import GraderFailure, UnusableInput
@@ -83,7 +82,7 @@ class LiveSettings:
 
     def _made_from(self, assignment: Assignment) -> InForce:
         operations = Operations(assignment, self._gradebook)
-        operations.deadlines = Deadlines(assignment.settings, self._gradebook.students)  # A wrong extension raises.
+        operations.written_extensions  # noqa: B018 (a wrong one raises)
         return InForce(operations, self._grading(assignment), self._gradebook.count_datasets())
 
 

@@ -85,7 +85,7 @@ def test_a_time_with_no_zone_decides_no_lateness(term):
 
 def deadlines(deadline):
     settings = Settings(title="t", exercises={"1": 1}, time_zone="America/New_York", deadline=deadline, late_penalty=10)
-    return Deadlines(settings, list)
+    return Deadlines(settings, {})
 
 
 def test_a_day_is_a_day_when_the_clocks_change():

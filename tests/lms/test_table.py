@@ -33,12 +33,12 @@ def test_writing_back_changes_only_the_chosen_cells(tmp_path, rows, delimiter, q
 
     found = read(saved(tmp_path, text(""), encoding))
     assert [row.cells for row in found.rows] == [["s", a.strip(), "", b.strip()] for a, b in rows]
-    assert found.with_column(2, {row.line: "7,5" for row in found.rows}) == text("7,5").encode(encoding)
+    assert found.with_cells({row.line: {2: "7,5"} for row in found.rows}) == text("7,5").encode(encoding)
 
 
 def test_a_short_last_row_is_lengthened(tmp_path):
     found = read(saved(tmp_path, "id,name,grade\rs1"))
-    assert found.with_column(2, {2: "3"}) == b"id,name,grade\rs1,,3"
+    assert found.with_cells({2: {2: "3"}}) == b"id,name,grade\rs1,,3"
 
 
 @pytest.mark.parametrize(

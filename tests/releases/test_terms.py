@@ -25,7 +25,8 @@ def term(request, tmp_path):
 
 
 def marks_in(rows):
-    return [{key: cell for key, cell in row.items() if key != "reason"} for row in rows]
+    later = ("extension", "slip_days")
+    return [{key: cell for key, cell in row.items() if key not in ("reason", *later)} for row in rows]
 
 
 def exported(gdgrade, term):

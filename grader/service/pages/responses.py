@@ -60,7 +60,7 @@ def sign_in_page(request: Request, submissions: TheSubmissions, unsent: bool = F
 @router.post("/sign-in")
 def sign_in(request: Request, submissions: TheSubmissions, form: OpenForm) -> Response:
     token = form.get("token", "")
-    if submissions.gradebook.token_holder(digest(token)) is None:
+    if submissions.gradebook.tokens.holder(digest(token)) is None:
         title = submissions.assignment.settings.title
         return public_page(request, "sign_in.html", HTTPStatus.FORBIDDEN, title=title, error=UNKNOWN_TOKEN)
     response = go_to(request, "/")

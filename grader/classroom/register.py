@@ -1,0 +1,177 @@
+"""What follows from an assignment's gradebook and settings: attempts, deadlines and grades. Nothing here writes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from grader.classroom.assignment import Assignment
+from grader.classroom.attempts import Attempt, attempts_of
+from grader.classroom.deadlines import Cost, Deadlines, written_extensions
+from grader.classroom.grades import Grade, Rules, flag_shared_answers
+from grader.classroom.slip_days import SlipDays, Spending
+from grader.classroom.summary import Summary, summarise
+from grader.errors import UnusableInput
+from grader.gradebook import Gradebook
+from grader.gradebook.database import Whose
+from grader.gradebook.records import HandIn, Override
+from grader.gradebook.results import Work
+from grader.lms.roster import Student, find_students
+from grader.report import Report, total
+from grader.submission import Submission
+from grader.text import counted
+
+if TYPE_CHECKING:
+    from grader.classroom.course import Course
+
+
+class Register:
+    """It keeps the settings that it was made with, and nothing that a gradebook holds. Threads may share it."""
+
+    def __init__(self, assignment: Assignment, gradebook: Gradebook, course: "Course | None" = None) -> None:
+        if assignment.course and not course:
+            raise ValueError("An assignment of a course has no right grades without it: use Course.operations.")
+        self.assignment, self.gradebook, self.course = assignment, gradebook, course
+        self._wanted = [exercise.file for exercise in assignment.exercises]
+
+    @cached_property
+    def written_extensions(self) -> dict[str, datetime]:
+        return written_extensions(self.assignment, self.gradebook.students)
+
+    @property
+    def deadlines(self) -> Deadlines:
+        """The whole class's, as they are at this moment. For one student, `cost` reads far less."""
+        return self._deadlines(None)
+
+    def cost(self, student: str, now: datetime) -> Cost:
+        """Of handing in at this moment."""
+        deadlines, is_excused = self._deadlines(student), bool(self.gradebook.in_force("excusal", student))
+        balance = self.course.slip_days(student) if self.course and self.course.settings.slip_days else None
+        lateness, due = deadlines.lateness(student, now), deadlines.due(student)
+        spends = max(0, lateness.slip_days - balance.spent.get(self.assignment.name, 0)) if balance else 0
+        spends = 0 if is_excused else spends
+        in_grace = due is not None and now.replace(microsecond=0) > due and not lateness.days
+        left = max(0, balance.left - spends) if balance else None
+        return Cost(due, deadlines.is_extended(student), is_excused, in_grace, lateness, spends, left)
+
+    def spending(self, students: Whose) -> Spending:
+        """What these students' slip days depend on in this assignment."""
+        deadlines = Deadlines(self.assignment.settings, self._extensions(students))
+        if not deadlines.takes_slip_days:
+            return deadlines, {}
+        excused = self.gradebook.in_force("excusal", students)
+        return deadlines, {id: theirs for id, theirs in self._attempts(students).items() if id not in excused}
+
+    def no_zero(self, now: datetime) -> Callable[[Grade], str | None]:
+        """Gives None for a blank grade that may be taken as zero, and else why not, unless its own reason says."""
+        deadlines, is_empty = self.deadlines, self.gradebook.hand_ins.is_empty()
+
+        def hindrance(grade: Grade) -> str | None:
+            if not grade.is_absent:
+                return None if grade.status == "too_late" else ""
+            if (due := deadlines.due(grade.student.id)) and not deadlines.days_late(grade.student.id, now):
+                return f"it is not due until {due:%Y-%m-%d %H:%M}"
+            return "nobody's work has been read yet" if is_empty else None
+
+        return hindrance
+
+    def find_students(self, names: Iterable[str]) -> list[Student]:
+        return find_students(names, self.gradebook.students())
+
+    def attempts(self, student: str) -> list[Attempt]:
+        """Oldest first, without the hand-ins that gave nothing to mark."""
+        return [each for each in self._attempts(student)[student] if not each.fault]
+
+    def attempt(self, hand_in: int) -> Attempt | None:
+        student = self.gradebook.hand_ins.student_of(hand_in)
+        return next((each for each in self.attempts(student) if each.holds(hand_in)), None) if student else None
+
+    def files(self, attempt: Attempt) -> Submission:
+        contents = self.gradebook.hand_ins.contents(attempt.files.values())
+        return Submission({name: contents[each] for name, each in sorted(attempt.files.items())}, attempt.account)
+
+    def report(self, attempt: Attempt) -> Report | None:
+        """None until it is marked under today's settings."""
+        result = self.gradebook.results.current(attempt.student)[0].get(attempt.work)
+        if result is None or result.settings_hash != self.assignment.settings_hash:
+            return None
+        return self.gradebook.results.reports([result])[0]
+
+    def attempt_scores(self, student: str) -> dict[Work, float]:
+        """By Attempt.work, for those that are marked under today's settings."""
+        if self.assignment.questions:
+            known = (each for each in self.grade(student).options if each.result and not each.unmarked)
+            return {each.attempt.work: total(each.scores.values()) for each in known if each.attempt}
+        results = self.gradebook.results.current(student)[0].items()
+        return {work: each.score for work, each in results if each.settings_hash == self.assignment.settings_hash}
+
+    def failure(self, attempt: Attempt) -> str | None:
+        """Why the last try at marking it gave no result."""
+        return self.gradebook.results.current(attempt.student)[1].get(attempt.work)
+
+    def unmarked(self) -> list[Attempt]:
+        return self._unmarked(self._attempts())
+
+    def grade(self, student: str) -> Grade:
+        """Without the flag for an answer that another student shares, which takes the whole class."""
+        [grade] = self.grades(student)
+        return grade
+
+    def grades(self, students: Whose = None) -> list[Grade]:
+        """By id, and also without that flag."""
+        return self._grades(self._attempts(students), students)
+
+    def summary(self) -> Summary:
+        return self._summary(self._attempts())
+
+    def overrides(self, student: str) -> list[Override]:
+        """Those that stand, whether or not they apply to the attempt that counts."""
+        return [each for each in self.gradebook.overrides(student) if not each.withdrawn_at]
+
+    def numbered_attempt(self, grade: Grade, number: int | None) -> Attempt | None:
+        """By default the one that counts, or failing that the last."""
+        attempts = self.attempts(grade.student.id)
+        if number is None:
+            return grade.attempt if grade.attempt and not grade.attempt.fault else next(reversed(attempts), None)
+        if not 1 <= number <= len(attempts):
+            raise UnusableInput(
+                f"There is no attempt {number}: {grade.student.id} has {counted(len(attempts), 'attempt')}."
+            )
+        return attempts[number - 1]
+
+    def _extensions(self, students: Whose) -> dict[str, datetime]:
+        given = self.gradebook.in_force("extension", students)
+        return self.written_extensions | {student: each.due for student, each in given.items() if each.due}
+
+    def _deadlines(self, students: Whose) -> Deadlines:
+        settings, extensions = self.assignment.settings, self._extensions(students)
+        if not (self.course and self.course.settings.slip_days):
+            return Deadlines(settings, extensions)
+        slip_days = SlipDays(self.course, students)
+        return Deadlines(settings, extensions, partial(slip_days.available, self.assignment.name))
+
+    def _derived(self, versions: Sequence[HandIn]) -> list[Attempt]:
+        return attempts_of(versions, self._wanted, self.assignment.settings.zone)
+
+    def _attempts(self, student: Whose = None) -> defaultdict[str, list[Attempt]]:
+        known = self.gradebook.hand_ins.by_student(student)
+        return defaultdict(list, {each: self._derived(versions) for each, versions in known.items()})
+
+    def _unmarked(self, attempts: defaultdict[str, list[Attempt]]) -> list[Attempt]:
+        marked = self.gradebook.results.marked(self.assignment.settings_hash)
+        return [each for theirs in attempts.values() for each in theirs if not each.fault and each.work not in marked]
+
+    def _grades(self, attempts: defaultdict[str, list[Attempt]], student: Whose = None) -> list[Grade]:
+        book = self.course.book if self.course else self.gradebook
+        exemptions = self.gradebook.in_force("excusal", student) | book.in_force("drop", student)
+        rules = Rules(self.assignment, self._deadlines(student), *self.gradebook.results.current(student), exemptions)
+        overrides: defaultdict[str, list[Override]] = defaultdict(list)
+        for each in self.gradebook.overrides(student):
+            overrides[each.student] += [] if each.withdrawn_at else [each]
+        return [rules.grade(each, attempts[each.id], overrides[each.id]) for each in self.gradebook.students(student)]
+
+    def _summary(self, attempts: defaultdict[str, list[Attempt]]) -> Summary:
+        grades = self._grades(attempts)
+        flag_shared_answers(grades)
+        return summarise(self.assignment, grades, self.gradebook.hand_ins.unmatched())
