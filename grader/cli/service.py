@@ -26,30 +26,28 @@ from grader.workers.pool import usable_cores
 def serve(assignment: Path, port: int, host: str, workers: int | None, scheduler: str | None, unconfined: bool) -> None:
     """Take submissions over HTTP and grade them, with pages for learners and for staff. Ctrl-C stops it.
 
-    People sign in with the tokens from `gdgrade tokens`. Changes to assignment.toml take effect at once.
+    It serves a whole course, or a single assignment. People sign in with the tokens from `gdgrade tokens`.
+    Changes to the settings, and new assignments, take effect at once.
 
     \b
     Examples:
       gdgrade serve hw1 --port 8000
-      gdgrade serve hw1 --scheduler tls://dask.example.edu:8786
+      gdgrade serve ml101 --scheduler tls://dask.example.edu:8786
     """
     with start_workers(workers, scheduler) as executor:
         with needs_extra("serve", "`gdgrade serve`"):
             from grader.service.server import run, warm_up
-        from grader.classroom.assignment import Assignment
+        from grader.classroom.course import Course
         from grader.classroom.grading import Grading
-        from grader.service.queue import LiveSettings
-        from grader.service.submissions import Submissions
+        from grader.service.course import Service
+        from grader.service.live import LiveCourse
 
-        loaded = Assignment.load(assignment)
-        with loaded.gradebook() as gradebook:
-            live = LiveSettings(loaded, gradebook, lambda now: Grading(now, gradebook, executor, unconfined=unconfined))
-            live.now().grading.prove().result()
-            warm_up(live.now().grading, workers or len(usable_cores()))
-            run(
-                Submissions(live),
-                host,
-                port,
-                lambda address: click.echo(f"Serving {loaded.name} at {address}"),
+        with Course.open(assignment) as course:
+            live = LiveCourse(
+                course, lambda now: Grading(now.assignment, now.gradebook, executor, unconfined=unconfined)
             )
+            for each in live.assignments.values():
+                each.last.grading.prove().result()
+                warm_up(each.last.grading, workers or len(usable_cores()))
+            run(Service(live), host, port, lambda address: click.echo(f"Serving {course.name} at {address}"))
         sys.exit(0)  # Leaving this way ends the workers at once. What they are marking is marked after the next start.

@@ -5,42 +5,63 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from grader.classroom.assignment import Assignment
+from grader.classroom.course import Course
 from grader.classroom.tokens import digest
-from grader.gradebook import Gradebook
 from grader.gradebook.records import Holder
+from grader.service.course import Service
 from grader.service.submissions import Refusal, Submissions
 from grader.submission.record import MAX_DOCUMENTS
 
 SIGN_IN_LASTS = timedelta(days=1)
-UNKNOWN_TOKEN = "That token is not one of this assignment's, or it was revoked. Ask your instructor for yours."
+UNKNOWN_TOKEN = "That token is not known here, or it was revoked. Ask your instructor for yours."
+NAME = "assignment_name"  # In a course, the first part of a path.
 _MAX_FIELDS = 100
 
 
-async def _submissions(request: Request) -> Submissions:
-    submissions: Submissions = request.app.state.submissions
-    return submissions
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
 
 
-TheSubmissions = Annotated[Submissions, Depends(_submissions)]
+TheService = Annotated[Service, Depends(_service)]
 _Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def _bearer(request: Request, submissions: TheSubmissions, credentials: _Credentials) -> Holder:
-    holder = submissions.gradebook.tokens.holder(digest(credentials.credentials)) if credentials else None
-    if holder is None:
+def _addressed(request: Request, service: Service, holder: Holder, otherwise: str | None = None) -> Submissions:
+    """Every way to an assignment leads through here, and only after the person is known."""
+    course = service.live.last
+    name = course.names[0] if course.is_single else request.path_params.get(NAME, otherwise)
+    if name is None:
+        raise Refusal(HTTPStatus.NOT_FOUND, "This is a course's address. Add the assignment's name, as in /hw1.")
+    submissions = service.submissions(holder, name)
+    request.state.assignment = name
+    return submissions
+
+
+class Caller(NamedTuple):
+    """Of the API."""
+
+    holder: Holder
+    submissions: Submissions
+
+
+def _caller(request: Request, service: TheService, credentials: _Credentials) -> Caller:
+    tokens, sent = service.live.now().tokens, digest(credentials.credentials if credentials else "")
+    if (holder := tokens.holder(sent)) is None:
         problem = UNKNOWN_TOKEN if credentials else "Send your token in the header `Authorization: Bearer TOKEN`."
         raise Refusal(HTTPStatus.UNAUTHORIZED, problem, {"WWW-Authenticate": "Bearer"})
     request.state.holder = holder
-    return holder
+    # A handout from before its assignment joined the course has the address without a name.
+    first = None if NAME in request.path_params or service.live.last.is_single else tokens.first_for(sent)
+    return Caller(holder, _addressed(request, service, holder, first))
 
 
-Bearer = Annotated[Holder, Depends(_bearer)]
+Bearer = Annotated[Caller, Depends(_caller)]
 
 
 class NotSignedIn(Exception):
@@ -48,22 +69,30 @@ class NotSignedIn(Exception):
 
 
 @dataclass(frozen=True)
-class Visit:
+class CourseVisit:
     """A signed-in person's request for a page."""
 
     request: Request
-    submissions: Submissions
+    service: Service
+    course: Course
     holder: Holder
     csrf: str  # Every form carries it back.
+
+
+@dataclass(frozen=True)
+class Visit(CourseVisit):
+    """For a page of one assignment."""
+
+    submissions: Submissions
 
 
 class Cookie:
     """Names a sign-in that the server keeps, which ends on signing out, after a day, or with its token."""
 
-    def __init__(self, assignment: Assignment, book: Gradebook) -> None:
-        # Browsers share cookies between ports, so each assignment's has its own name.
-        self._name = f"gdgrade_{assignment.derived('cookie name')[:8]}"
-        self._sign_ins, self._server = book.sign_ins, assignment.settings.server or ""
+    def __init__(self, course: Course) -> None:
+        # Browsers share cookies between ports, so each course's has its own name.
+        self._name = f"gdgrade_{course.derived('cookie name')[:8]}"
+        self._sign_ins, self._server = course.book.sign_ins, course.settings.server or ""
 
     def begin(self, request: Request, response: Response, token: str) -> None:
         if self._name in request.cookies:
@@ -86,14 +115,20 @@ class Cookie:
         return digest(request.cookies.get(self._name, ""))
 
 
-def _visit(request: Request, submissions: TheSubmissions) -> Visit:
-    assignment = submissions.assignment
-    token_digest = Cookie(assignment, submissions.gradebook).token_digest(request)
-    holder = submissions.gradebook.tokens.holder(token_digest)
-    if holder is None:
+def _course_visit(request: Request, service: TheService) -> CourseVisit:
+    course = service.live.now()
+    token_digest = Cookie(course).token_digest(request)
+    if (holder := course.tokens.holder(token_digest)) is None:
         raise NotSignedIn
     request.state.holder = holder
-    return Visit(request, submissions, holder, assignment.derived(f"form:{token_digest}"))
+    return CourseVisit(request, service, course, holder, course.derived(f"form:{token_digest}"))
+
+
+AnyCourseVisit = Annotated[CourseVisit, Depends(_course_visit)]
+
+
+def _visit(visit: AnyCourseVisit) -> Visit:
+    return Visit(**vars(visit), submissions=_addressed(visit.request, visit.service, visit.holder))
 
 
 AnyVisit = Annotated[Visit, Depends(_visit)]
@@ -105,9 +140,16 @@ async def _learner(visit: AnyVisit) -> Visit:
     return visit
 
 
-async def _staff(visit: AnyVisit) -> Visit:
+async def _course_staff(visit: AnyCourseVisit) -> CourseVisit:
     if not visit.holder.is_staff:
         raise Refusal(HTTPStatus.FORBIDDEN, "This page is for staff.")
+    return visit
+
+
+StaffCourseVisit = Annotated[CourseVisit, Depends(_course_staff)]
+
+
+async def _staff(_: StaffCourseVisit, visit: AnyVisit) -> Visit:
     return visit
 
 
@@ -136,7 +178,7 @@ async def _form(request: Request) -> dict[str, str]:
 OpenForm = Annotated[dict[str, str], Depends(_form)]
 
 
-async def _signed_form(visit: AnyVisit, form: OpenForm) -> dict[str, str]:
+async def _signed_form(visit: AnyCourseVisit, form: OpenForm) -> dict[str, str]:
     if not hmac.compare_digest(form.get("csrf", "").encode(errors="replace"), visit.csrf.encode()):
         raise Refusal(HTTPStatus.FORBIDDEN, "That form is from another sign-in, so nothing was done. Reload its page.")
     return form

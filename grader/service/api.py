@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from grader.report import Report
-from grader.service.access import Bearer, TheSubmissions
+from grader.service.access import Bearer, TheService
 from grader.service.submissions import DELAYED, Refusal, uploaded
 from grader.submission.handed_out import HandedOut
 from grader.text import shortened
@@ -63,16 +63,16 @@ _UPLOAD = {"required": True, "content": {"application/json": {"schema": Upload.m
 @router.post(
     "/api/submissions",
     status_code=HTTPStatus.ACCEPTED,
-    responses=_errors(401, 403, 409, 413, 422, 429, 503),
+    responses=_errors(401, 403, 404, 409, 413, 422, 429, 503),
     openapi_extra={"requestBody": _UPLOAD},
 )
 async def submit(
     request: Request,
-    submissions: TheSubmissions,
-    holder: Bearer,
+    caller: Bearer,
     idempotency_key: Annotated[str | None, Header(pattern=r"^[!-~]{1,200}$")] = None,
 ) -> Stored:
     """Hands in a student's answers. The answer comes once they are durably stored. It is safe to repeat."""
+    holder, submissions = caller
     if holder.is_staff:
         raise Refusal(HTTPStatus.FORBIDDEN, "A staff token cannot hand in work. Use a student's.")
     # The body is read here and not by FastAPI, so that nothing is read from someone without a token.
@@ -90,12 +90,11 @@ async def submit(
 @router.get("/api/submissions/{id}", responses=_errors(401, 404, 422, 503))
 async def result(
     id: str,
-    submissions: TheSubmissions,
-    holder: Bearer,
+    caller: Bearer,
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the result.")] = 0,
 ) -> Progress:
     """A submission's report, once it is graded. Students reach only their own."""
-    attempt, report, failure = await submissions.awaited_feedback(holder, id, wait)
+    attempt, report, failure = await caller.submissions.awaited_feedback(caller.holder, id, wait)
     return Progress(
         id=attempt.id,
         attempt=attempt.number,
@@ -107,10 +106,10 @@ async def result(
 
 
 @router.get("/healthz", responses=_errors(503))
-def health(submissions: TheSubmissions) -> Health:
-    """Whether the gradebook answers, and how many attempts wait to be marked."""
-    submissions.gradebook.has_roster()
-    return Health(status="ok", queued=len(submissions.queue))
+def health(service: TheService) -> Health:
+    """Whether the gradebooks answer, and how many attempts wait to be marked, in the whole course."""
+    service.check_gradebooks()
+    return Health(status="ok", queued=service.queued)
 
 
 def _upload(body: bytes) -> Upload:

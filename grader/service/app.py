@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -22,33 +22,47 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from grader import __version__
 from grader.errors import GraderFailure
 from grader.service import api
-from grader.service.access import NotSignedIn
-from grader.service.pages import learner, responses, staff
+from grader.service.access import NAME, NotSignedIn
+from grader.service.course import Service
+from grader.service.pages import course, learner, responses, staff
 from grader.service.pages.responses import go_to, public_page, root_of
-from grader.service.submissions import Refusal, Submissions
+from grader.service.submissions import Refusal
 
 _UNAVAILABLE = "The service cannot use its gradebook just now. Try again soon: sending the same work twice is safe."
 
 _log = logging.getLogger(__name__)
 
 
-def create_app(submissions: Submissions) -> ASGIApp:
+async def _named(assignment_name: str) -> None:
+    """For the API's specification."""
+
+
+def create_app(service: Service) -> FastAPI:
     app = FastAPI(
         title="gdgrade",
         version=__version__,
-        lifespan=lambda _: submissions.queue.running(),
+        lifespan=lambda _: service.running(),
         docs_url=None,  # These two pages load their scripts from other sites.
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.submissions = submissions
-    app.include_router(api.router)
-    for pages in (responses, learner, staff):
-        app.include_router(pages.router, include_in_schema=False)
+    app.state.service, is_single = service, service.live.last.is_single
+    # A name in a path is looked up only once the person is known, so no route shows which assignments there are.
+    everywhere = APIRouter()
+    everywhere.include_router(api.router)
+    for router in (course.doors, responses.router):
+        everywhere.include_router(router, include_in_schema=False)
+    app.include_router(everywhere, include_in_schema=is_single)
+    prefix = "" if is_single else f"/{{{NAME}}}"
+    if not is_single:
+        app.include_router(course.router, include_in_schema=False)
+        app.include_router(everywhere, prefix=prefix, dependencies=[Depends(_named)])
+    for router in (learner.router, staff.router):
+        app.include_router(router, prefix=prefix, include_in_schema=False)
 
     def body_limit(app: ASGIApp) -> ASGIApp:
         return lambda scope, *call: RequestBodyLimitMiddleware(
-            app, max_body_size=submissions.max_body_bytes(scope.get("path", ""))
+            app, max_body_size=service.max_body_bytes(scope.get("path", ""))
         )(scope, *call)
 
     app.add_middleware(body_limit)
@@ -81,8 +95,8 @@ def create_app(submissions: Submissions) -> ASGIApp:
         return _error(request, HTTPStatus.SERVICE_UNAVAILABLE, _UNAVAILABLE, {"Retry-After": "5"})
 
     # With a root path set this way, a proxy in front may either keep that part of an address or strip it.
-    root = urlsplit(submissions.assignment.settings.server or "").path
-    return lambda scope, receive, send: app({**scope, "root_path": root}, receive, send)
+    app.root_path = urlsplit(service.live.last.settings.server or "").path
+    return app
 
 
 def _error(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -131,6 +145,7 @@ class RequestLog:
                     "route": getattr(scope.get("route"), "path", None),
                     "status": message["status"],
                     "who": getattr(scope.get("state", {}).get("holder"), "name", None),
+                    "assignment": scope.get("state", {}).get("assignment"),
                     "ms": round(1000 * (time.monotonic() - started), 1),
                 }
                 _log.info("request", extra={"fields": fields})

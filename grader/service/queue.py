@@ -2,160 +2,108 @@
 
 The gradebook is the queue of record; this only orders the work.
 
-A student has at most one attempt with the workers, and their next joins the back of the line. So students take turns,
-and someone who sends many endless loops occupies one worker.
+A student has at most one attempt with the workers, of whichever assignment, and their next joins the back of the line.
+So students take turns, and someone who sends many endless loops occupies one worker.
 """
 
 import asyncio
 import logging
-import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from grader.classroom.assignment import SETTINGS, Assignment
 from grader.classroom.attempts import Attempt
 from grader.classroom.grading import WINDOW, Grading
-from grader.classroom.operations import Operations
-from grader.errors import GraderFailure, UnusableInput
-from grader.gradebook import Gradebook
+from grader.errors import GraderFailure
 from grader.gradebook.results import Work
+from grader.service.live import LiveSettings
 from grader.workers.jobs import Job, JobResult
 
-SCAN_SECONDS = 5
 LONGEST_RETRY_SECONDS = 600
 
 _Value = TypeVar("_Value")
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class InForce:
-    operations: Operations
-    grading: Grading
-    datasets: int  # How many had been issued, since a Grading keeps those that it first saw.
+class Turns:
+    """What the queues of all assignments share. It lives on the server's event loop."""
 
+    def __init__(self) -> None:
+        self.is_stopped = False
+        self.clerk = ThreadPoolExecutor(1)  # One thread for the gradebooks, so a scan never overtakes a record.
+        self.waited_for: set[asyncio.Event] = set()
+        self._window = asyncio.Semaphore(WINDOW)
+        self._students: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._tasks: set[asyncio.Task[None]] = set()
 
-class LiveSettings:
-    """An extension takes effect without a restart. While assignment.toml cannot be used, `fault` says why."""
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.loop = asyncio.get_running_loop()
+        try:
+            yield
+        finally:
+            self.stop()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            self.clerk.shutdown()
 
-    def __init__(self, assignment: Assignment, gradebook: Gradebook, grading: Callable[[Assignment], Grading]) -> None:
-        self._folder, self._gradebook, self._grading = assignment.folder, gradebook, grading
-        self._lock = threading.Lock()
-        self._seen = b""
-        self._in_force = self._made_from(assignment)
-        self.fault: str | None = None
+    def stop(self) -> None:
+        """Records nothing more, and lets go of those who wait. What is left is marked after the next start."""
+        self.is_stopped = True
+        for task in self._tasks:
+            task.cancel()
+        for done in self.waited_for:
+            done.set()
 
-    def now(self, thoroughly: bool = False) -> InForce:
-        """`thoroughly` also notices what changed outside assignment.toml: a suite, or newly issued datasets."""
-        text = b""
-        with suppress(OSError):  # Reloading says what is wrong.
-            text = (self._folder / SETTINGS).read_bytes()
-        if thoroughly or text != self._seen:
-            with self._lock:
-                try:
-                    self._reload()
-                    self.fault = None
-                except (UnusableInput, OSError) as error:
-                    if self.fault != str(error):
-                        _log.error("settings not reloaded", extra={"fields": {"cause": str(error)}})
-                    self.fault = str(error)
-                self._seen = text
-        return self._in_force
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
-    @property
-    def last(self) -> InForce:
-        """Without a look at the disk, so that the event loop may ask."""
-        return self._in_force
-
-    def _reload(self) -> None:
-        old, new = self._in_force.operations.assignment, Assignment.load(self._folder)
-        if (new.settings.database, new.secret) != (old.settings.database, old.secret):
-            raise UnusableInput("The database or the secret has changed. Restart the service.")
-        if (new, self._gradebook.count_datasets()) != (old, self._in_force.datasets):
-            self._in_force = self._made_from(new)
-            _log.info("settings reloaded")
-
-    def _made_from(self, assignment: Assignment) -> InForce:
-        operations = Operations(assignment, self._gradebook)
-        operations.written_extensions  # noqa: B018 (a wrong one raises)
-        return InForce(operations, self._grading(assignment), self._gradebook.count_datasets())
+    @asynccontextmanager
+    async def of(self, student: str) -> AsyncIterator[None]:
+        async with self._students[student], self._window:
+            yield
 
 
 class MarkingQueue:
-    """Lives on the server's event loop. Only `add` may be called from other threads."""
+    """One assignment's. Only `add` may be called from other threads than the event loop's."""
 
-    def __init__(self, live: LiveSettings) -> None:
-        self._live = live
+    def __init__(self, live: LiveSettings, turns: Turns) -> None:
+        self._live, self._turns = live, turns
         self._lines: dict[str, deque[Attempt]] = {}
         self._done: dict[Work, asyncio.Event] = {}  # For each attempt that is waiting or being marked.
         self._retries: dict[Work, tuple[float, float]] = {}  # After a failure: the pause, and when it ends.
-        self._window = asyncio.Semaphore(WINDOW)
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._clerk = ThreadPoolExecutor(1)  # One thread for the gradebook, so a scan never overtakes a record.
-        self._stopped = False
         self._all_marked_at: object = None  # Working out every attempt is slow, so it waits for a change or a failure.
         self._unnoted: set[str] = set()  # Students who have been marked since the queue was last empty.
 
     def __len__(self) -> int:
         return len(self._done)
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        self._loop = asyncio.get_running_loop()
-        await self._scan()
-        self._spawn(self._keep_scanning())
-        try:
-            yield
-        finally:
-            self.stop()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
-            self._clerk.shutdown()
-
-    def stop(self) -> None:
-        """Records nothing more, and lets go of those who wait. What is left is marked after the next start."""
-        self._stopped = True
-        for task in self._tasks:
-            task.cancel()
-        for done in self._done.values():
-            done.set()
-
     def add(self, attempt: Attempt) -> None:
-        self._loop.call_soon_threadsafe(self._join, attempt)
+        self._turns.loop.call_soon_threadsafe(self._join, attempt)
 
     async def wait_for(self, attempt: Attempt, seconds: float) -> None:
         if done := self._done.get(attempt.work):
             with suppress(TimeoutError):
                 await asyncio.wait_for(done.wait(), seconds)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-
     def _join(self, attempt: Attempt) -> None:
-        if self._stopped or attempt.work in self._done:
+        if self._turns.is_stopped or attempt.work in self._done:
             return
-        self._done[attempt.work] = asyncio.Event()
+        self._turns.waited_for.add(self._done.setdefault(attempt.work, asyncio.Event()))
         if attempt.student not in self._lines:
             self._lines[attempt.student] = deque()
-            self._spawn(self._serve_line(attempt.student))
+            self._turns.spawn(self._serve_line(attempt.student))
         self._lines[attempt.student].append(attempt)
 
-    async def _keep_scanning(self) -> None:
-        while True:
-            await asyncio.sleep(SCAN_SECONDS)
-            await self._scan()
-
-    async def _scan(self) -> None:
+    async def scan(self) -> None:
         """Finds what a restart, a failure or a change of settings has left without a result."""
 
         def unmarked() -> list[Attempt]:
-            operations = self._live.now(thoroughly=True).operations
+            operations = self._live.last.operations
             state = operations, operations.gradebook.hand_ins.imports_state()
             if state == self._all_marked_at:
                 return []
@@ -180,7 +128,11 @@ class MarkingQueue:
                 failure = await self._mark(attempt)
             except Exception as error:
                 failure = str(error)
-            fields = {"attempt": attempt.id, "student": student}
+            fields = {
+                "assignment": self._live.last.operations.assignment.name,
+                "attempt": attempt.id,
+                "student": student,
+            }
             pause, _ = self._retries.pop(attempt.work, (0.5, 0))
             if failure is None:
                 _log.info("marked", extra={"fields": fields})
@@ -189,7 +141,8 @@ class MarkingQueue:
                 pause = min(2 * pause, LONGEST_RETRY_SECONDS)
                 self._retries[attempt.work] = pause, time.monotonic() + pause
                 _log.error("not marked", extra={"fields": fields | {"cause": failure}})
-            self._done.pop(attempt.work).set()
+            self._turns.waited_for.remove(done := self._done.pop(attempt.work))
+            done.set()
         del self._lines[student]
         self._unnoted.add(student)
         if not self._lines:
@@ -205,7 +158,7 @@ class MarkingQueue:
             [job] = grading.jobs([attempt])
             return grading, job, grading.start(job)
 
-        async with self._window:
+        async with self._turns.of(attempt.student):
             grading, job, future = await self._off_loop(start)
             await asyncio.gather(asyncio.wrap_future(future), return_exceptions=True)
         outcome = grading.outcome(job, future)
@@ -215,4 +168,4 @@ class MarkingQueue:
         return outcome if isinstance(outcome, str) else None
 
     async def _off_loop(self, work: Callable[[], _Value]) -> _Value:
-        return await self._loop.run_in_executor(self._clerk, work)
+        return await self._turns.loop.run_in_executor(self._turns.clerk, work)

@@ -13,7 +13,7 @@ from grader.classroom.grading import Grading
 from grader.errors import UnusableInput
 from grader.marking.kinds import kind_of
 from grader.service.app import create_app, start_logging
-from grader.service.submissions import Submissions
+from grader.service.course import Service
 from grader.submission import Submission
 from grader.workers.jobs import Job
 
@@ -23,10 +23,10 @@ _log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, submissions: Submissions, on_ready: Callable[[], None]) -> None:
+    def __init__(self, service: Service, on_ready: Callable[[], None]) -> None:
         super().__init__(
             uvicorn.Config(
-                create_app(submissions),
+                create_app(service),
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -35,7 +35,7 @@ class _Server(uvicorn.Server):
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
         )
-        self._queue, self._on_ready = submissions.queue, on_ready
+        self._turns, self._on_ready = service.turns, on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -44,7 +44,7 @@ class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn's own raises the signal again later, which would end the process before the workers are closed."""
         # At once: the same signal may reach a learner's process, and its death must not be recorded as their crash.
-        asyncio.get_running_loop().call_soon_threadsafe(self._queue.stop)
+        asyncio.get_running_loop().call_soon_threadsafe(self._turns.stop)
         self.force_exit = self.should_exit and sig == signal.SIGINT
         self.should_exit = True
 
@@ -56,7 +56,7 @@ def warm_up(grading: Grading, workers: int) -> None:
         grading.start(Job(grading.setup, "", "", Submission(empty), None, {}))
 
 
-def run(submissions: Submissions, host: str, port: int, announce: Callable[[str], None]) -> None:
+def run(service: Service, host: str, port: int, announce: Callable[[str], None]) -> None:
     """`announce` is given the address once requests are answered."""
     is_ipv6 = ":" in host
     try:
@@ -70,10 +70,10 @@ def run(submissions: Submissions, host: str, port: int, announce: Callable[[str]
     address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
 
     def ready() -> None:
-        _log.info("started", extra={"fields": {"address": address, "queued": len(submissions.queue)}})
+        _log.info("started", extra={"fields": {"address": address, "queued": service.queued}})
         announce(address)
 
     start_logging()
     with listener:
-        _Server(submissions, ready).run([listener])
+        _Server(service, ready).run([listener])
     _log.info("stopped")

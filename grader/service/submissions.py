@@ -17,7 +17,8 @@ from grader.classroom.operations import Acceptance, KeyReused, Operations
 from grader.errors import UnusableInput
 from grader.gradebook.records import Holder
 from grader.report import Note, Report
-from grader.service.queue import LiveSettings, MarkingQueue
+from grader.service.live import LiveSettings
+from grader.service.queue import MarkingQueue
 from grader.submission import MAX_FILE_BYTES, MAX_FILES, Submission, submission_of
 from grader.submission.notebooks import MAX_NOTEBOOK_BYTES
 from grader.submission.record import DOCUMENTS_LIMIT, MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES
@@ -42,9 +43,8 @@ class Refusal(UnusableInput):
 
 
 class Submissions:
-    def __init__(self, live: LiveSettings) -> None:
-        self.live, self.gradebook = live, live.now().operations.gradebook
-        self.queue = MarkingQueue(live)
+    def __init__(self, live: LiveSettings, queue: MarkingQueue) -> None:
+        self.live, self.gradebook, self.queue = live, live.last.operations.gradebook, queue
 
     @property
     def operations(self) -> Operations:
@@ -86,7 +86,8 @@ class Submissions:
         for attempt in receipt.changed:
             self.queue.add(attempt)
         if receipt.is_new:
-            _log.info("stored", extra={"fields": {"attempt": receipt.attempt.id, "student": student}})
+            fields = {"assignment": operations.assignment.name, "attempt": receipt.attempt.id, "student": student}
+            _log.info("stored", extra={"fields": fields})
         return receipt
 
     def feedback(self, holder: Holder, attempt: Attempt) -> Report | None:
@@ -188,10 +189,12 @@ def _over_the_limit(cause: str) -> Refusal:
 
 
 def _hold_to_deadline(operations: Operations, student: str, now: datetime) -> None:
-    lateness = operations.deadlines.lateness(student, now)
-    if not lateness.accepted:
+    settings = operations.assignment.settings
+    if not settings.deadline or now <= settings.in_zone(settings.deadline):  # Slip days take every gradebook to count.
+        return
+    if not (cost := operations.cost(student, now)).lateness.accepted:
         raise Refusal(
             HTTPStatus.FORBIDDEN,
-            f"The deadline was {operations.deadlines.due(student):%Y-%m-%d %H:%M %Z}. This work is "
-            f"{counted(lateness.days, 'day')} late, which is not accepted. Ask your instructor about an extension.",
+            f"The deadline was {cost.due:%Y-%m-%d %H:%M %Z}. This work is {counted(cost.lateness.days, 'day')} late, "
+            "which is not accepted. Ask your instructor about an extension.",
         )

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from copy import copy
 
 import httpx
 from click.testing import CliRunner
@@ -27,6 +28,10 @@ def enrolled(folder, *students):
     return issued(folder, *students, "--roster", roster(folder.parent / "roster.csv", *students))
 
 
+def prepend(path, line):
+    path.write_text(f"{line}\n{path.read_text()}")
+
+
 def eventually(condition, seconds=60):
     give_up = time.monotonic() + seconds
     while not (value := condition()):
@@ -37,7 +42,7 @@ def eventually(condition, seconds=60):
 
 class Server:
     def __init__(self, folder, *options, command=COMMAND):
-        self.folder = folder
+        self.folder, self._prefix = folder, ""
         self._arguments = [*command, "serve", folder, *options]
         self.log_file = folder.parent / f"{folder.name}.log"
         self.http = httpx.Client(
@@ -68,13 +73,19 @@ class Server:
         self.process.stdout.close()
         return self.process.wait(60)
 
+    def under(self, name):
+        """The same server, for the API of one assignment of its course."""
+        other = copy(self)
+        other._prefix = f"/{name}"
+        return other
+
     def log(self):
         """The lines that are complete by now."""
         return [json.loads(line) for line in self.log_file.read_text().split("\n")[:-1]]
 
     def post(self, token, files, key=None, **fields):
         headers = bearer(token) | ({"Idempotency-Key": key} if key else {})
-        return self.http.post("/api/submissions", json={"files": files, **fields}, headers=headers)
+        return self.http.post(f"{self._prefix}/api/submissions", json={"files": files, **fields}, headers=headers)
 
     def hand_in(self, token, files, **options):
         response = self.post(token, files, **options)
@@ -82,7 +93,7 @@ class Server:
         return response.json()["id"]
 
     def get(self, token, attempt, wait=0):
-        return self.http.get(f"/api/submissions/{attempt}", params={"wait": wait}, headers=bearer(token))
+        return self.http.get(f"{self._prefix}/api/submissions/{attempt}", params={"wait": wait}, headers=bearer(token))
 
     def report(self, token, attempt):
         return eventually(lambda: self.get(token, attempt, wait=30).json()["report"])
