@@ -71,5 +71,5 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()
 
 
-def _key(name: str) -> list[str]:
-    return folded(name).split()
+def _key(name: str) -> str:
+    return " ".join(folded(name).split())

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 from bs4 import BeautifulSoup
+from fastapi.routing import iter_route_contexts
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.course import Course
@@ -124,13 +125,7 @@ def routes_of(folder):
     """Every method and path that the application answers."""
     with Course.open(folder) as course:
         app = create_app(Service(LiveCourse(course, lambda each: SimpleNamespace(assignment=each.assignment))))
-    return sorted({(method, route.path) for route in every_route(app) for method in route.methods})
-
-
-def every_route(app):
-    from fastapi.routing import iter_route_contexts
-
-    return list(iter_route_contexts(app.routes))
+    return sorted({(method, route.path) for route in iter_route_contexts(app.routes) for method in route.methods})
 
 
 def test_no_route_shows_a_student_another_students_work_or_an_unreleased_assignment(term):
