@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class GdgradeError(Exception):
@@ -27,8 +28,24 @@ class Notice(UserWarning):
     """What the user must hear about their input, though the command can go on."""
 
 
+_GATHERED: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
 def notify(message: str) -> None:
-    warnings.warn(message, Notice, stacklevel=2)
+    if (gathered := _GATHERED.get()) is None:
+        warnings.warn(message, Notice, stacklevel=2)
+    else:
+        gathered.append(message)
+
+
+@contextmanager
+def gathering_notices() -> Iterator[list[str]]:
+    """Those of this thread alone, which the filters of `warnings` cannot tell apart."""
+    token = _GATHERED.set(gathered := list[str]())
+    try:
+        yield gathered
+    finally:
+        _GATHERED.reset(token)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from grader.text import decode
 SETTINGS = "assignment.toml"
 GRADEBOOK = "gradebook.sqlite"
 KEYS = "keys"
+UPLOADS = "uploads"  # The downloads that staff have sent to the server.
 
 _TEMPLATE = Path(__file__).with_name("assignment.toml.in")
 
@@ -123,7 +124,7 @@ class Assignment(Folder):
     def private(self) -> tuple[Path, ...]:
         """What no learner may read. It is the same for all of a course's assignments."""
         folders = sorted(self.course.folder.glob(f"*/{SETTINGS}")) if self.course else [self.folder / SETTINGS]
-        theirs = (each.parent / name for each in folders for name in (SECRET, GRADEBOOK, KEYS, OWN))
+        theirs = (each.parent / name for each in folders for name in (SECRET, GRADEBOOK, KEYS, OWN, UPLOADS))
         return *theirs, *(self.course.private if self.course else ())
 
     @property

@@ -15,9 +15,8 @@ from click import unstyle
 from grader.classroom.assignment import Assignment
 from grader.classroom.grades import Grade, joined
 from grader.classroom.register import Register
-from grader.classroom.summary import feedback_for
+from grader.classroom.summary import cover_of, feedback_for
 from grader.errors import UnusableInput
-from grader.gradebook import Gradebook
 from grader.gradebook.database import batches
 from grader.lms.columns import read_columns
 from grader.lms.downloads import Download, read_name
@@ -204,14 +203,15 @@ def _listed(heading: str, lines: Sequence[str]) -> list[str]:
     return [f"{heading} ({len(lines)}):", *(f"  {line}" for line in lines)] if lines else []
 
 
-def feedback_zip(book: Gradebook, grades: Sequence[Grade]) -> tuple[bytes, int, list[str]]:
+def feedback_zip(register: Register, grades: Sequence[Grade]) -> tuple[bytes, int, list[str]]:
     """The zip, its number of pages, and the students whose page has only their id for a name."""
     directory = Directory(grade.student for grade in grades)
-    pages = []
+    pages, settings = [], register.assignment.settings
     for batch in batches((grade for grade in grades if grade.result), 32):
-        for grade, report in zip(batch, feedback_for(batch, book), strict=True):
+        for grade, report in zip(batch, feedback_for(batch, register.gradebook), strict=True):
             name = feedback_name(grade.student, grade.label, directory)
-            page = unstyle(text.render(report)) if name and name.endswith(".txt") else html.render(report)
+            cover = cover_of(grade, settings.title, settings.zone)
+            page = unstyle(text.render(report)) if name and name.endswith(".txt") else html.render(report, cover)
             pages.append((grade.student, name, page))
     return zip_pages(pages)
 

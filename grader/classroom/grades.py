@@ -93,6 +93,12 @@ class Grade:
         return marks(self.lateness.percent) if is_penalised else 0
 
     @property
+    def long_answers(self) -> list[tuple[str, str]]:
+        """The file and the fingerprint of each that is not a copy of gdgrade's own."""
+        result = self.result
+        return [each for each in result.fingerprints.items() if each[0] not in result.copies] if result else []
+
+    @property
     def listing(self) -> ListedGrade:
         return ListedGrade(self.status, self.total, self.shown_scores)
 
@@ -318,19 +324,21 @@ def applies(override: Override, attempt: Attempt | None, assignment: Assignment)
 
 
 def flag_shared_answers(grades: Sequence[Grade]) -> None:
-    """Long answers that two students have alike, other than as one group."""
-    holders: defaultdict[tuple[str, str], list[Grade]] = defaultdict(list)
+    holders: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for grade in grades:
-        for name, fingerprint in grade.result.fingerprints.items() if grade.result else ():
-            if grade.result and name not in grade.result.copies:
-                holders[name, fingerprint].append(grade)
-    for (name, _), alike in holders.items():
-        for grade in alike if len(alike) > 1 else ():
-            own = {grade.student.id, *(grade.attempt.first.members if grade.attempt else ())}
-            others = list(islice((each.student.id for each in alike if each.student.id not in own), _MOST_NAMED + 1))
-            if others:
-                more = " and others" if others[_MOST_NAMED:] else ""
-                grade.flags += (f"{name} is long, and the same as that of {', '.join(others[:_MOST_NAMED])}{more}",)
+        for answer in grade.long_answers:
+            holders[answer].append(grade.student.id)
+    for grade in grades:
+        grade.flags += tuple(shared_answer_flags(grade, holders))
+
+
+def shared_answer_flags(grade: Grade, holders: Mapping[tuple[str, str], Sequence[str]]) -> Iterator[str]:
+    """Long answers that other students have alike, other than as one group. `holders` has everyone's, by id."""
+    own = {grade.student.id, *(grade.attempt.first.members if grade.attempt else ())}
+    for answer in grade.long_answers:
+        if others := list(islice((each for each in holders[answer] if each not in own), _MOST_NAMED + 1)):
+            more = " and others" if others[_MOST_NAMED:] else ""
+            yield f"{answer[0]} is long, and the same as that of {', '.join(others[:_MOST_NAMED])}{more}"
 
 
 def joined(remarks: Iterable[str]) -> str:

@@ -256,7 +256,7 @@ class Operations(Register):
                 raise UnusableInput(
                     f"The total of {student} is overridden, so this would change nothing. Withdraw that first."
                 )
-            if not self.deadlines.lateness(student, attempt.time).accepted:
+            if not self._deadlines(student).lateness(student, attempt.time).accepted:
                 raise UnusableInput(
                     f"Attempt {attempt.number} of {student} came too late to count, so this would change nothing. "
                     "Give an extension, or set their total."
@@ -273,7 +273,9 @@ class Operations(Register):
     def give_marks(self, given: Sequence[Override]) -> None:
         """Each replaces whatever its answer had."""
         answers = {(each.student, each.exercise, each.answer) for each in given}
-        standing = (each for each in self.gradebook.overrides() if not each.withdrawn_at)
+        standing = (
+            each for each in self.gradebook.overrides({each.student for each in given}) if not each.withdrawn_at
+        )
         replaced = [each for each in standing if (each.student, each.exercise, each.answer) in answers]
         self._remember_grades()
         self.gradebook.change_overrides(replaced, "replaced", *given)
@@ -310,7 +312,7 @@ class Operations(Register):
 
     def _remember_grades(self) -> None:
         """Grades that were never listed, as after an upgrade, are the ones from which the first change is counted."""
-        if not self.gradebook.listed_grades():
+        if not self.gradebook.has_listed_grades():
             grades = self.grades()
             self.gradebook.list_grades({each.student.id: each.listing for each in grades if not each.is_absent})
 

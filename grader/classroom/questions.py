@@ -273,12 +273,12 @@ def _row(answer: Answer, theirs: list[Answer], operations: Operations) -> list[o
         question.id,
         answer.place,
         *given,
-        joined(_notes(answer, theirs, operations)),
+        joined(notes_on(answer, theirs, operations)),
         answer.code,
     ]
 
 
-def _notes(answer: Answer, theirs: list[Answer], operations: Operations) -> Iterator[str]:
+def notes_on(answer: Answer, theirs: list[Answer], operations: Operations) -> Iterator[str]:
     attempt = answer.attempt
     if others := [each for each in theirs if each is not answer]:
         mark = others[-1].mark

@@ -83,6 +83,9 @@ class Register:
         """Oldest first, without the hand-ins that gave nothing to mark."""
         return [each for each in self._attempts(student)[student] if not each.fault]
 
+    def all_attempts(self, students: Whose) -> list[Attempt]:
+        return [each for theirs in self._attempts(students).values() for each in theirs if not each.fault]
+
     def attempt(self, hand_in: int) -> Attempt | None:
         student = self.gradebook.hand_ins.student_of(hand_in)
         return next((each for each in self.attempts(student) if each.holds(hand_in)), None) if student else None
@@ -110,8 +113,8 @@ class Register:
         """Why the last try at marking it gave no result."""
         return self.gradebook.results.current(attempt.student)[1].get(attempt.work)
 
-    def unmarked(self) -> list[Attempt]:
-        return self._unmarked(self._attempts())
+    def unmarked(self, students: Whose = None) -> list[Attempt]:
+        return self._unmarked(self._attempts(students))
 
     def grade(self, student: str) -> Grade:
         """Without the flag for an answer that another student shares, which takes the whole class."""

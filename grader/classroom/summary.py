@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -146,14 +146,19 @@ def shared_bugs(summary: Summary, gradebook: Gradebook) -> list[SharedBug]:
         for behaviour in grade.result.behaviours if grade.result else ():
             who[behaviour].append(grade)
     shared = sorted((each for each in who if len(who[each]) > 1), key=lambda each: -len(who[each]))[:_MOST_GROUPS]
-    reports = gradebook.results.reports(result for each in shared if (result := who[each][0].result))
+    return bugs_of({each: who[each] for each in shared}, gradebook)
+
+
+def bugs_of(who: Mapping[str, Sequence[Grade]], gradebook: Gradebook) -> list[SharedBug]:
+    """`who` has the grades that show each behaviour."""
+    reports = gradebook.results.reports(result for grades in who.values() if (result := grades[0].result))
 
     def bug(behaviour: str, report: Report) -> SharedBug:
         failures = ((each.id, check) for each in report.exercises for check in each.checks)
         example = next(pair for pair in failures if pair[1].behaviour == behaviour)
         return SharedBug([grade.student for grade in who[behaviour]], *example)
 
-    return list(map(bug, shared, reports))
+    return list(map(bug, who, reports))
 
 
 def feedback_for(grades: Sequence[Grade], gradebook: Gradebook) -> list[Report]:
@@ -205,6 +210,11 @@ def publish(summary: Summary, gradebook: Gradebook, out: Path, executor: Executo
     (out / INDEX).write_text(report, encoding="utf-8")
 
 
+def mistake_titles(assignment: Assignment) -> dict[str, str]:
+    titles = {id: each.title for id, each in CATALOGUE.items()}
+    return titles | {own.id: own.sentence for exercise in assignment.exercises for own in exercise.mistakes}
+
+
 def _report_files(out: Path, student: str) -> list[Path]:
     return [out / REPORTS / f"{student}.{extension}" for extension in ("json", "html")]
 
@@ -217,8 +227,7 @@ def _common_mistakes(assignment: Assignment, grades: Sequence[Grade]) -> list[Co
             for mistake in mistakes:
                 who[mistake][grade.student.id] = grade.student
                 where.add((mistake, exercise))
-    titles = {id: each.title for id, each in CATALOGUE.items()}
-    titles |= {own.id: own.sentence for exercise in assignment.exercises for own in exercise.mistakes}
+    titles = mistake_titles(assignment)
     return [
         CommonMistake(
             mistake,

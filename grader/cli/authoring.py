@@ -219,7 +219,8 @@ def package(platform: str, assignment: Path, out: Path) -> None:
     assignment = the_assignment(assignment)
     loaded = Assignment.load(assignment)
     if loaded.course and platform == "gradescope":
-        opening(assignment).close()  # Its first use gives it the course's roster.
+        with opening(assignment):  # Its first use gives it the course's roster.
+            pass
     if platform == "gradescope":
         click.echo(f"Wrote {package_gradescope(loaded, out)}. It holds the secret and the roster: keep it private.")
         points = total(each.marks for each in loaded.exercises if not (each.is_question or each.is_extra_credit))

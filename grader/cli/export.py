@@ -80,7 +80,7 @@ def export(
         if feedback:
             grades = chosen[0].summary().grades
             require_grades(chosen[0].assignment, grades)
-            data, pages, by_id = feedback_zip(chosen[0].gradebook, grades)
+            data, pages, by_id = feedback_zip(chosen[0], grades)
             _write(feedback, data)
             click.echo(f"Wrote {feedback}, with {counted(pages, 'feedback page')}.")
             if len(by_id) == pages:

@@ -1,9 +1,12 @@
 """What the instructors' commands share."""
 
+import getpass
+import os
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -40,10 +43,35 @@ def start_workers(workers: int | None, scheduler: str | None) -> Executor:
     return Cluster(scheduler)
 
 
-def opening(folder: Path) -> "Course":
+@contextmanager
+def opening(folder: Path) -> Iterator["Course"]:
+    """Whatever the command then changes goes into the history."""
+    from grader.classroom.actions import recorded
     from grader.classroom.course import Course
 
-    return Course.open(folder)
+    context = click.get_current_context(silent=True)
+    with (
+        Course.open(folder) as course,
+        recorded(course, f"{_user()} (command)", _typed(context)) if context else nullcontext(),
+    ):
+        yield course
+
+
+def _user() -> str:
+    try:
+        return printable(os.environ.get("SUDO_USER") or getpass.getuser())
+    except (KeyError, OSError):  # A container may run as a user who has no name.
+        return "an unnamed user"
+
+
+def _typed(context: click.Context) -> str:
+    words = ["gdgrade", context.info_name or ""]
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "")
+        for each in value if isinstance(value, tuple) else [] if value is None or value is False else [value]:
+            words += parameter.opts[:1] if isinstance(parameter, click.Option) else []
+            words += [] if each is True else [str(each)]
+    return shlex.join(words)
 
 
 @contextmanager

@@ -171,6 +171,9 @@ class Gradebook:
             for row in rows
         }
 
+    def has_listed_grades(self) -> bool:
+        return bool(self._select(select(listed_grades.c.student).limit(1)))
+
     def list_grades(self, grades: Mapping[str, ListedGrade]) -> None:
         with self._database.writing() as db:
             for some in batches(grades):

@@ -8,14 +8,14 @@ from sqlalchemy import Connection, Table, func, select
 from grader.gradebook.schema import changes, metadata
 
 _NO_GRADE_IN = {
-    "owner", "contents", "sightings", "unmatched", "listed_grades", "drafts", "changes", "actions", "effects",
-    "sign_ins",
-    "ties", "earlier_tokens",
+    "owner", "contents", "sightings", "listed_grades", "drafts", "changes", "actions", "effects",
+    "sign_ins", "ties", "earlier_tokens",
 }  # fmt: skip
-# Whom a row concerns, where no column `student` says it. A row of any other table concerns everyone.
+# Whom a row concerns, where no column `student` says it. A row of any other table concerns everyone, and '' is nobody.
 _CONCERNED = {
     "students": "SELECT {row}.id",
-    "tokens": "SELECT {row}.holder WHERE NOT {row}.is_staff",
+    "tokens": "SELECT CASE WHEN {row}.is_staff THEN '' ELSE {row}.holder END",
+    "unmatched": "SELECT ''",
     "imports": "SELECT student FROM hand_ins WHERE import_id = {row}.id",
 }
 _PREFIX = "note_change_"
@@ -30,6 +30,12 @@ class Touched:
 
     students: set[str] = field(default_factory=set)
     is_everyone: bool = False
+
+    @property
+    def whose(self) -> list[list[str] | None]:
+        """In parts that each fit in a query."""
+        students = sorted(self.students)
+        return [None] if self.is_everyone else [students[at : at + 500] for at in range(0, len(students), 500)]
 
     def add(self, more: "Touched") -> None:
         self.students |= more.students

@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
+import threading
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -49,18 +50,19 @@ class Transaction:
             database.check_file()
 
 
+_ONE_AT_A_TIME = threading.Lock()  # Two that took the same databases in different orders would wait for ever.
 _TRANSACTION: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
-_TOUCHED: ContextVar[Touched | None] = ContextVar("touched", default=None)
+_WATCHER: ContextVar[Callable[[Touched], None] | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager
-def watching() -> Iterator[Touched]:
-    """Gathers the students whom this thread's writes concern, whatever else is written meanwhile."""
-    token = _TOUCHED.set(touched := Touched())
+def watching(watcher: Callable[[Touched], None]) -> Iterator[None]:
+    """It is told whom each of this thread's writes concerns, and what it reads then is as it was before the write."""
+    token = _WATCHER.set(watcher)
     try:
-        yield touched
+        yield
     finally:
-        _TOUCHED.reset(token)
+        _WATCHER.reset(token)
 
 
 class Database:
@@ -96,7 +98,7 @@ class Database:
             except (ArgumentError, ValueError) as error:
                 raise UnusableInput("Write the database's URL as postgresql://user@host/name.") from error
             self._begin_writing = f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK + zlib.crc32((schema or '').encode())})"
-        self._upgrade()
+        Context().run(self._upgrade)  # It is no part of what this thread may be watching.
 
     def close(self) -> None:
         self._engine.dispose()
@@ -115,17 +117,19 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One durable transaction, or part of an open one. Writers take turns, so what it reads stays true."""
-        joined, touched = _TRANSACTION.get(), _TOUCHED.get()
+        joined, watcher = _TRANSACTION.get(), _WATCHER.get()
         with nullcontext(joined) if joined else Transaction() as transaction:
+            if joined and not joined.connections:
+                joined.closing.enter_context(_ONE_AT_A_TIME)
             if self not in transaction.connections:
                 transaction.connections[self] = transaction.closing.enter_context(self.reading())
                 with self.reading() as connection:
                     connection.exec_driver_sql(self._begin_writing)
             with self.reading() as connection:
-                since = changes.version(connection) if touched else 0
+                since = changes.version(connection) if watcher else 0
                 yield connection
-                if touched:
-                    touched.add(changes.touched_since(connection, since))
+                if watcher:
+                    Context().run(watcher, changes.touched_since(connection, since))  # So, outside the transaction.
             if not joined:
                 transaction.commit()
 

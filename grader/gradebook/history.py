@@ -25,6 +25,14 @@ class Effect:
     detail: str
     is_fall: bool  # A total became lower, or blank.
 
+    @property
+    def is_move(self) -> bool:
+        return self.before != self.after
+
+    @property
+    def is_change(self) -> bool:
+        return self.is_move or bool(self.detail)
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -13,10 +13,11 @@ class TokenRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def nonces(self) -> dict[Holder, str | None]:
+    def nonces(self, only_staff: bool = False) -> dict[Holder, str | None]:
         """None for a token that was revoked."""
+        query = select(tokens).filter_by(is_staff=True) if only_staff else select(tokens)
         with self._database.reading() as db:
-            return {Holder(row.holder, row.is_staff): row.digest and row.nonce for row in db.execute(select(tokens))}
+            return {Holder(row.holder, row.is_staff): row.digest and row.nonce for row in db.execute(query)}
 
     def digests(self) -> dict[Holder, str | None]:
         with self._database.reading() as db:

@@ -1,0 +1,202 @@
+"""Staff's actions: the effect of each on the grades, shown before it is taken and recorded with who took it.
+
+A preview is the action itself, in a transaction that is rolled back. So no action has code of its own for either.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from grader.classroom.attempts import Attempt
+from grader.classroom.course import Course
+from grader.classroom.grades import Grade, joined
+from grader.classroom.grading import BATCH, Grading
+from grader.errors import gathering_notices
+from grader.gradebook.changes import Touched
+from grader.gradebook.database import Transaction, batches, watching
+from grader.gradebook.history import Effect
+from grader.gradebook.records import Marked
+from grader.gradebook.results import Work
+from grader.text import printable
+from grader.workers.jobs import Job
+from grader.workers.pool import LocalPool, as_finished
+
+Grades = dict[tuple[str, str], Grade]  # By student and assignment.
+
+
+@dataclass
+class Outcome:
+    """What an action says of itself, beside its effect on the grades."""
+
+    what: str  # In the imperative, for the preview and for the history.
+    notes: list[str] = field(default_factory=list)
+    facts: object = None  # Whatever else must be as it was in the preview.
+    file: tuple[str, bytes] | None = None  # Its name and contents, for whoever confirms.
+    secret: str = ""  # Shown to them alone, and never recorded.
+    marks_new_work: bool = False
+    marks_again: Sequence[Attempt] = ()
+    afterwards: Callable[[], object] | None = None  # What no transaction can take back, such as writing keys.
+
+
+@dataclass(frozen=True)
+class Run:
+    outcome: Outcome
+    effects: list[Effect]
+    digest: str  # Of all that a confirmation agrees to.
+    is_taken: bool
+
+
+class Action:
+    """`act` writes to gradebooks only, and may be run many times. `name` is its assignment, or None for the course."""
+
+    def __init__(self, act: Callable[[Course], Outcome], name: str | None, who: str) -> None:
+        self._act, self.name, self.who = act, name, who
+        self._marked: dict[tuple[str, Work], Marked | str] = {}  # By settings hash. Kept for the confirmation.
+        self.progress = 0, 0  # How many attempts are marked, and of how many.
+
+    def run(self, course: Course, grading: Grading | None, agreed: str | None = None) -> Run:
+        """Changes nothing, unless what it would do has the digest that was `agreed`."""
+        course.all()  # Opening a gradebook writes to it.
+        try:
+            run = self._try(course, grading, agreed, may_wait=True)
+        except _Unmarked as unmarked:
+            # Nothing is locked while the workers mark. Work that comes meanwhile is left to the server's queue.
+            self._mark(unmarked.grading, unmarked.jobs)
+            run = self._try(course, grading, agreed, may_wait=False)
+        if run.is_taken and run.outcome.afterwards:
+            run.outcome.afterwards()
+        return run
+
+    def forget_marks(self) -> None:
+        self._marked.clear()
+
+    def _try(self, course: Course, grading: Grading | None, agreed: str | None, may_wait: bool) -> Run:
+        watch = _Watch(course, self.name)
+        with Transaction() as transaction, watching(watch.note), gathering_notices() as notices:
+            outcome = self._act(course)
+            if grading and (outcome.marks_new_work or outcome.marks_again):
+                operations = course.operations(grading.assignment.name)
+                new = (each for some in watch.touched.whose for each in operations.unmarked(some))
+                self._record(grading, outcome.marks_again or list(new), outcome, may_wait)
+            outcome.notes += dict.fromkeys(notices)
+            after = watch.grades(watch.touched)
+            effects = _effects(watch.before, after, self.name)
+            basis = [(key, each.attempt and each.attempt.work, each.reason) for key, each in after.items()]
+            agreement = outcome.what, outcome.notes, outcome.facts, effects, basis
+            digest = hashlib.sha256(ascii(agreement).encode()).hexdigest()
+            if digest == agreed:
+                told = {student: each.listing for (student, name), each in after.items() if name == self.name}
+                watch.book.list_grades(told)
+                watch.book.history.add(self.who, printable(outcome.what), effects)
+                transaction.commit()
+        return Run(outcome, effects, digest, digest == agreed)
+
+    def _record(self, grading: Grading, attempts: Sequence[Attempt], outcome: Outcome, may_wait: bool) -> None:
+        settings = grading.assignment.settings_hash
+        waiting = {each.work: each for each in attempts if (settings, each.work) not in self._marked}
+        if waiting and may_wait:
+            raise _Unmarked(grading, list(grading.jobs(waiting.values())))
+        found = {each.work: self._marked[settings, each.work] for each in attempts if each.work not in waiting}
+        for some in batches(found.items(), BATCH):
+            grading.gradebook.results.record(dict(some), settings, replace=bool(outcome.marks_again))
+        for cause in dict.fromkeys(each for each in found.values() if isinstance(each, str)):
+            outcome.notes.append(f"Some work could not be marked, and no score follows from that: {cause}")
+
+    def _mark(self, grading: Grading, jobs: list[Job]) -> None:
+        """No more are under way than there are workers, so a student's hand-in never waits behind a whole class."""
+        workers = grading.executor.size if isinstance(grading.executor, LocalPool) else BATCH
+        self.progress = 0, len(jobs)
+        for done, (job, finished) in enumerate(as_finished(grading.start, jobs, workers), 1):
+            self._marked[grading.assignment.settings_hash, (job.student, job.digest)] = grading.outcome(job, finished)
+            self.progress = done, len(jobs)
+
+
+@contextmanager
+def recorded(course: Course, who: str, what: str) -> Iterator[None]:
+    """For a command, which acts at once and may be stopped half-way. One that changes nothing leaves no entry."""
+    watch = _Watch(course, course.named)
+    try:
+        with watching(watch.note):
+            yield
+    finally:
+        if watch.touched.whose:
+            effects = _effects(watch.before, watch.grades(watch.touched), course.named)
+            watch.book.history.add(who, printable(what), effects)
+
+
+@dataclass
+class _Unmarked(Exception):
+    """Ends a try, so that its transaction is rolled back before this work is marked."""
+
+    grading: Grading
+    jobs: list[Job]
+
+
+class _Watch:
+    """Keeps the grades of each student as they were when an action first wrote about them."""
+
+    def __init__(self, course: Course, name: str | None) -> None:
+        # Slip days that one assignment frees or takes change the grades of the others.
+        self._registers = {name: course.operations(name)} if name and not course.settings.slip_days else course.all()
+        # An assignment keeps its own history, which so goes with it when it joins a course.
+        self.book = course.operations(name).gradebook if name else course.book
+        self.touched, self.before = Touched(), Grades()
+
+    def note(self, touched: Touched) -> None:
+        if not self.touched.is_everyone:
+            new = self.grades(Touched(touched.students - self.touched.students, touched.is_everyone))
+            self.before |= {key: each for key, each in new.items() if key[0] not in self.touched.students}
+            self.touched.add(touched)
+
+    def grades(self, touched: Touched) -> Grades:
+        return {
+            (grade.student.id, name): grade
+            for name, register in self._registers.items()
+            for some in touched.whose
+            for grade in register.grades(some)
+        }
+
+
+def shown(grade: Grade | None) -> str:
+    if grade is None:
+        return "not enrolled"
+    return f"no grade ({grade.status.replace('_', ' ')})" if grade.total is None else str(grade.total)
+
+
+def _effects(before: Grades, after: Grades, name: str | None) -> list[Effect]:
+    """Falls first, then other changes. Each student has at least one, by which their own history is found."""
+    effects: dict[str, list[Effect]] = {}
+    unchanged: dict[str, Effect] = {}
+    for key in sorted(before.keys() | after.keys()):
+        old, new = before.get(key), after.get(key)
+        student = (new or before[key]).student
+        if old and new:
+            is_same = (old.listing, old.reason, old.extension) == (new.listing, new.reason, new.extension)
+        else:  # That somebody new has no grade yet is no news.
+            is_same = (new or before[key]).is_absent
+        if not is_same:
+            is_fall = bool(old and old.total is not None and (not new or new.total is None or new.total < old.total))
+            effect = Effect(student.id, student.name, key[1], shown(old), shown(new), _detail(old, new), is_fall)
+            effects.setdefault(student.id, []).append(effect)
+        elif key[1] == name:
+            unchanged[student.id] = Effect(student.id, student.name, name, shown(new), shown(new), "", False)
+        else:
+            unchanged.setdefault(student.id, Effect(student.id, student.name, "", "", "", "", False))
+    changed = sorted((each for theirs in effects.values() for each in theirs), key=lambda each: not each.is_fall)
+    return changed + [each for student, each in unchanged.items() if student not in effects]
+
+
+def _detail(old: Grade | None, new: Grade | None) -> str:
+    if new is None:
+        return ""
+    earlier, scores = old.shown_scores if old else {}, new.shown_scores
+    moved = [f"{name} {earlier[name]} → {score}" for name, score in scores.items() if earlier.get(name, score) != score]
+    if old and old.attempt and new.attempt and new.attempt.number not in (0, old.attempt.number):
+        moved.append(f"attempt {new.attempt.number} counts")
+    if old and old.extension != new.extension:
+        moved.append(f"due {new.extension:%a %d %b %Y, %H:%M %Z}" if new.extension else "due with the class")
+    said = {old.cause, *old.remarks, *old.flags} if old else ()
+    news = [each for each in (new.cause, *new.remarks, *new.flags) if each not in said]
+    gone = [f"no longer: {each}" for each in old.remarks if each not in new.remarks] if old and not any(news) else []
+    return joined([*moved, *news, *gone])
