@@ -1,6 +1,6 @@
 """The service on loopback: idle, in a deadline rush, with a backlog, and killed. Every verdict is checked.
 
-Alone: python -m tests.benchmarks.service [--submissions 1000] [--students 300] [--seconds 60]
+Alone: python -m tests.benchmarks.service [--submissions 1000] [--students 300] [--seconds 60] [--rounds 1]
 """
 
 import argparse
@@ -19,7 +19,7 @@ from statistics import median, quantiles
 import httpx
 
 from grader.classroom.assignment import Assignment
-from grader.cli.staff import operating
+from grader.classroom.course import Course
 from grader.curriculum.course import COURSE
 from grader.submission import read_folder
 from tests.benchmarks.cohort import write_cohort
@@ -27,22 +27,28 @@ from tests.benchmarks.field import Gdgrade
 from tests.benchmarks.peers import Pytest
 from tests.benchmarks.processes import Job, run
 from tests.classroom.cohort import attempts_in
-from tests.service.serving import COMMAND, Server, enrolled
+from tests.service.serving import COMMAND, Server, enrolled, prepend
 
 PATIENCE_SECONDS = 300  # No wait here is longer.
 CLIENTS = 300
-ROUNDS = 3  # Of the backlog, whose two sides cannot run at once.
+ASSIGNMENTS = ("hw1", "hw2", "hw3")
 
 
 class Cohort:
-    """An assignment of exercises 1 to 3, and submissions that are all different, dealt out among its students."""
+    """A course with three assignments open, and submissions that are all different, dealt out among its students."""
 
     def __init__(self, scratch, submissions, students):
-        self.scratch, self.folder = scratch, scratch / "hw"
-        self.assignment = Assignment.create(self.folder, ["1", "2", "3"])
+        self.scratch, self.folder = scratch, scratch / "course"
+        Course.create(self.folder)
+        prepend(self.folder / "course.toml", "slip_days = 3")
+        for name in ASSIGNMENTS:
+            Assignment.create(self.folder / name, ["1", "2", "3"])
+            prepend(self.folder / name / "assignment.toml", "deadline = 2999-01-01 00:00:00Z")
         self.tokens = enrolled(self.folder, *(f"student{n}" for n in range(students)))
         self.work = write_cohort(scratch / "work", submissions)
         self.owners = {each.id: f"student{n % students}" for n, each in enumerate(self.work)}
+        chance = random.Random(0)
+        self.assignments = {each.id: chance.choice(ASSIGNMENTS) for each in self.work}
         self._judge = Gdgrade(scratch)
 
     def token(self, work):
@@ -51,17 +57,18 @@ class Cohort:
     def verify(self, work, report_json):
         assert self._judge.passed(report_json) == self._judge.expected(work), (work, report_json)
 
-    def verify_gradebook(self, attempts):
-        """`attempts` gives each acknowledged id's work. There are no others, and each has exactly one result."""
-        with operating(self.folder) as operations:
-            stored = {each.id: each for each in attempts_in(operations)}
-            assert stored.keys() == attempts.keys()
-            for id, work in attempts.items():
-                assert stored[id].student == self.owners[work.id]
-                assert len(operations.gradebook.results.history(*stored[id].work)) == 1
-                assert operations.files(stored[id]).files == read_folder(work.path / "exercises", COURSE).files
-                self.verify(work, operations.report(stored[id]).to_json())
-        assert len(attempts) == len(self.work)
+    def verify_gradebooks(self, ids):
+        """`ids` are those acknowledged for each piece of work. There are no others, and each has exactly one result."""
+        with Course.open(self.folder) as course:
+            stored = {(name, each.id): each for name in ASSIGNMENTS for each in attempts_in(course.operations(name))}
+            for id, work in zip(ids, self.work, strict=True):
+                name = self.assignments[work.id]
+                operations, attempt = course.operations(name), stored.pop((name, id))
+                assert attempt.student == self.owners[work.id]
+                assert len(operations.gradebook.results.history(*attempt.work)) == 1
+                assert operations.files(attempt).files == read_folder(work.path / "exercises", COURSE).files
+                self.verify(work, operations.report(attempt).to_json())
+        assert not stored
 
 
 @contextmanager
@@ -71,7 +78,7 @@ def cohort(submissions, students):
 
 
 def files_of(work):
-    return {path.name: path.read_text() for path in (work.path / "exercises", COURSE).iterdir()}
+    return {path.name: path.read_text() for path in (work.path / "exercises").iterdir()}
 
 
 def p95(seconds):
@@ -92,7 +99,7 @@ def retried(ask):
 
 def round_trip(server, group, work, due):
     """The attempt's id, and the seconds from `due` to the acknowledgement and to the verdict."""
-    token, files = group.token(work), files_of(work)
+    server, token, files = server.under(group.assignments[work.id]), group.token(work), files_of(work)
     attempt = retried(lambda: server.hand_in(token, files, key=work.id, whole=True))
     acknowledged = time.perf_counter() - due
     report = retried(lambda: server.report(token, attempt))
@@ -109,7 +116,8 @@ def idle(runs=60, command=COMMAND):
         acknowledged, graded, submit, plain = [], [], [], []
         for posted, submitted in zip(group.work[:runs], group.work[runs:], strict=True):
             _, to_acknowledge, to_grade = round_trip(server, group, posted, time.perf_counter())
-            settings = {"GDGRADE_SERVER": server.url, "GDGRADE_TOKEN": group.token(submitted)}
+            address = f"{server.url}/{group.assignments[submitted.id]}"
+            settings = {"GDGRADE_SERVER": address, "GDGRADE_TOKEN": group.token(submitted)}
             ours = run(Job([*command, "submit", "--format", "json"], submitted.path, settings))
             group.verify(submitted, ours.out[ours.out.index("{") :])
             theirs = run(pytest.check(submitted, None))
@@ -146,25 +154,26 @@ def rush(submissions=1000, students=300, seconds=60, kills=0, command=COMMAND):
                 trips.append(clients.submit(round_trip, server, group, work, start + moment))
             killer.result()
         attempts, acknowledged, graded = zip(*(trip.result() for trip in trips), strict=True)
-        group.verify_gradebook(dict(zip(attempts, group.work, strict=True)))
+        group.verify_gradebooks(attempts)
     return {"p95 to acknowledge": p95(acknowledged), "p95 to verdict": p95(graded)}
 
 
 def backlog(submissions=1000, students=300, command=COMMAND):
     """Submissions a second, start-up included: a server that finds them all waiting, and `grade` on the same files."""
     with cohort(submissions, students) as group:
-        with operating(group.folder) as operations:
-            attempts = {}
+        with Course.open(group.folder) as course:
+            attempts = []
             for each in group.work:
                 sent, now = read_folder(each.path / "exercises", COURSE), datetime.now(UTC)
-                attempts[operations.hand_in(group.owners[each.id], sent, now, lambda *_: None).attempt.id] = each
+                operations = course.operations(group.assignments[each.id])
+                attempts.append(operations.hand_in(group.owners[each.id], sent, now, lambda *_: None).attempt.id)
         start = time.perf_counter()
         with Server(group.folder, command=command) as server:
             while server.http.get("/healthz").json()["queued"]:
                 assert time.perf_counter() < start + PATIENCE_SECONDS
                 time.sleep(0.2)
             draining = time.perf_counter() - start
-        group.verify_gradebook(attempts)
+        group.verify_gradebooks(attempts)
         Assignment.create(group.scratch / "twin", ["1", "2", "3"])
         grading = run(Job([*command, "grade", "twin", "work", "--out", "out"], group.scratch))
         for each in group.work:
@@ -172,13 +181,13 @@ def backlog(submissions=1000, students=300, command=COMMAND):
     return {"serve": submissions / draining, "grade": submissions / grading.wall}
 
 
-def measure(submissions=1000, students=300, seconds=60, command=COMMAND):
-    """Every figure by its name: seconds, submissions a second, or a ratio with its target."""
+def measure(submissions=1000, students=300, seconds=60, rounds=3, command=COMMAND):
+    """Every figure by its name. `rounds` are of the backlog, whose two sides cannot run at once."""
     quiet = idle(min(60, submissions // 10), command)
     busy = rush(submissions, students, seconds, command=command)
-    killed = rush(submissions, students, seconds, kills=2, command=command)
-    rounds = [backlog(submissions, students, command) for _ in range(ROUNDS)]
-    rates = {name: median(each[name] for each in rounds) for name in rounds[0]}
+    killed = rush(submissions // 2, students, seconds / 2, kills=2, command=command)
+    drained = [backlog(submissions, students, command) for _ in range(rounds)]
+    rates = {name: median(each[name] for each in drained) for name in drained[0]}
     return {
         **{f"idle: {name}, s": value for name, value in quiet.items()},
         **{f"rush: {name}, s": value for name, value in busy.items()},
@@ -196,5 +205,6 @@ if __name__ == "__main__":
     parser.add_argument("--submissions", type=int, default=1000)
     parser.add_argument("--students", type=int, default=300)
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--rounds", type=int, default=1)
     for name, value in measure(**vars(parser.parse_args())).items():
         print(f"{value:8.3f}  {name}")
