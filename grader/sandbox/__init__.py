@@ -8,6 +8,7 @@ from grader.sandbox.child.codec import SPARE
 from grader.sandbox.native import NativeRunner
 from grader.sandbox.program import (
     OUT_OF_LINES,
+    Batch,
     CannotCross,
     Crossing,
     Fault,
@@ -30,8 +31,8 @@ if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
 
 __all__ = [
     "OUT_OF_LINES", "SPARE",
-    "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Limits", "Link", "Opaque",
-    "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "are_pure", "open_runner",
+    "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Limits", "Link",
+    "Opaque", "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "are_pure", "open_runner",
 ]  # fmt: skip
 
 

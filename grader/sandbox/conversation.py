@@ -3,7 +3,6 @@
 Nothing here knows how the child runs. A backend supplies that as a Child.
 """
 
-import pickle
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,7 +21,6 @@ MAX_THREADS = 64
 _INTERPRETER_MB = 100
 _MOST_PER_LOOK = 0.5  # More means that we were held up, and cannot tell which statement or import used it.
 _ROOM_FOR_FAULTS = 500_000  # An answer holds more than its value.
-_MOST_KEPT_CALLS = 1000
 _KEPT_FROM, _MOST_KEPT_BYTES = 1 << 18, 32 << 20
 _MAX_MESSAGES = 100_000  # Before one done. They cost us more to read than a forger to write.
 _LAST_WORDS = Limits(cpu_seconds=0.2, wall_seconds=0.5)
@@ -78,19 +76,6 @@ class Killed(Exception):
         self.statement = statement
 
 
-_encoded_calls: dict[bytes, str] = {}
-
-
-def _encoded_call(request: list[object]) -> str:
-    """Every student gets the same calls, and looking one up is several times quicker than encoding it."""
-    key = pickle.dumps(request)  # It is never loaded.
-    if (text := _encoded_calls.get(key)) is None:
-        if len(_encoded_calls) >= _MOST_KEPT_CALLS:
-            _encoded_calls.clear()
-        text = _encoded_calls[key] = encode(request)
-    return text
-
-
 class Conversation:
     """One child, from its first request to its end."""
 
@@ -113,23 +98,17 @@ class Conversation:
         self._searched = 0  # So much of it holds no line end.
         self._buffers: list[bytearray] = []
         self._kept: dict[int, bytes] = {}  # By both ends: the first large buffer of each size.
-        self._sent = self._asked = self._heard = self._room = 0
+        self._asked = self._heard = self._room = 0
         self._most_text, self._most_bytes = limits.reply_bytes + _ROOM_FOR_FAULTS, 0
         self._most_printed = 4 * (limits.output_chars + 1)  # One more, at UTF-8's longest, shows that it was cut.
         self.begin_test()
 
-    def send(self, *requests: list[object]) -> None:
-        """Ahead of asking them, in this order, so that the two processes need not take turns for each."""
-        texts = (_encoded_call(each) if each[0] == "call" else encode(each) for each in requests)
-        self._child.send("".join(f"[{at},{text[1:]}\n" for at, text in enumerate(texts, self._sent + 1)).encode())
-        self._sent += len(requests)
-
-    def ask(self, action: str, *details: object) -> Done:
-        if self._sent == self._asked:
-            self.send([action, *details])
+    def ask(self, action: str, *details: object, allowance: float = 1) -> Done:
+        """It may use so many times the limits on time."""
         self._asked += 1
+        self._child.send(f"{encode([self._asked, action, *details])}\n".encode())
         self.loads += action == "load"
-        self._meter.start(STATEMENTS_PER_LOAD if action == "load" else 1)
+        self._meter.start(STATEMENTS_PER_LOAD if action == "load" else allowance)
         reply = self._answer()
         if not (isinstance(reply, Done) and reply.number == self._asked):
             raise self._killed("crash")
@@ -339,7 +318,7 @@ class Meter:
         self._computed_importing = self._slept_importing = 0.0
         self.start()
 
-    def start(self, statements: int = 1) -> None:
+    def start(self, statements: float = 1) -> None:
         self.importing = False
         self._statements = statements
         self._looked_at = time.monotonic()

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
 
+from grader.sandbox.child.codec import pack
+
 if TYPE_CHECKING:
     from grader.sandbox.link import Link
 
@@ -53,6 +55,13 @@ class Opaque:
 Plain: TypeAlias = "int | float | str | list[Plain] | Opaque | None"
 # Answers a call of `__borrow__(module, name, arguments)` in the learner's process. What it raises is raised there.
 Lender: TypeAlias = Callable[[str, str, list[Plain]], object]
+
+
+class Batch:
+    """Calls to be made in one go, each a name, `args` and `arrays`. Make it once for a class."""
+
+    def __init__(self, calls: Sequence[tuple[str, Sequence[Plain], bool]]) -> None:
+        self.packed = pack(calls)
 
 
 class Frame(NamedTuple):
@@ -125,9 +134,12 @@ class Program(ABC):
     def call(self, name: str, args: Sequence[Plain], trace: bool = False, arrays: bool = False) -> Outcome:
         """With `arrays`, the function gets each list as a NumPy array of floats."""
 
-    def call_each(self, calls: Sequence[tuple[str, Sequence[Plain], bool]]) -> list[Outcome]:
-        """Several calls, each a name, `args` and `arrays`, with its own limits. It may end early if one is stopped."""
-        return [self.call(name, args, arrays=arrays) for name, args, arrays in calls]
+    def try_batch(self, batch: Batch) -> list[Outcome | None]:
+        """The outcomes of the first few calls, or of all. None for one that did more than return, or may have.
+
+        That one, like any that is left out, is for `call` to make. So the functions must keep nothing between calls.
+        """
+        return []
 
     def study(self, act: str, *details: object) -> Plain:
         """Have it run other text in place of the learner's functions, as child/study.py describes. None if it cannot.

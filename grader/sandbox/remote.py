@@ -1,16 +1,17 @@
 """A Program that lives in a child interpreter: loading it, calling it, and starting again if it dies."""
 
 from collections.abc import Callable, Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from grader.sandbox.child.codec import MAX_LOAD_FAULTS, MAX_SKIPS
 from grader.sandbox.conversation import Child, Conversation, Killed
-from grader.sandbox.program import Fault, Frame, Given, Lender, Limits, Outcome, Plain, Program, plain_words
+from grader.sandbox.program import Batch, Fault, Frame, Given, Lender, Limits, Outcome, Plain, Program, plain_words
 
 if TYPE_CHECKING:
     from grader.sandbox.link import Link
+
+_SHARE_OF_A_BATCH = 1 / 20  # Of the limits on one call. An endless loop spends this before it spends those.
 
 
 class Home(NamedTuple):
@@ -93,7 +94,7 @@ class RemoteProgram(Program):
         if conversation is None:
             return Outcome(fault=self._unloadable)
         try:
-            done = conversation.ask("call", self.module, name, list(args), trace, arrays)
+            done = conversation.ask("call", self.module, name, args, trace, arrays)
         except Killed as stopped:
             if self._worth_another_try(stopped):
                 return self.call(name, args, trace, arrays)
@@ -111,13 +112,14 @@ class RemoteProgram(Program):
             self._keep_printed(conversation.printed)
         return outcome
 
-    def call_each(self, calls: Sequence[tuple[str, Sequence[Plain], bool]]) -> list[Outcome]:
-        outcomes: list[Outcome] = []
-        if (conversation := self._conversation) and not conversation.closed:
-            conversation.send(*(["call", self.module, name, list(args), False, arrays] for name, args, arrays in calls))
-            for name, args, arrays in takewhile(lambda _: not conversation.closed, calls):
-                outcomes.append(self.call(name, args, arrays=arrays))
-        return outcomes
+    def try_batch(self, batch: Batch) -> list[Outcome | None]:
+        try:
+            done = self.running().ask("batch", self.module, batch.packed, allowance=_SHARE_OF_A_BATCH)
+        except Killed:
+            self.stop()
+            return []
+        results = done.outcome.value if isinstance(done.outcome.value, list) else []
+        return [Outcome(each[0]) if isinstance(each, list) and each else None for each in results]
 
     def study(self, act: str, *details: object) -> Plain:
         try:

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from grader.errors import GraderFailure
-from grader.sandbox import Limits, open_runner
+from grader.sandbox import Batch, Limits, open_runner
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -38,11 +38,16 @@ def test_runaway_code_is_stopped(load_anywhere, body, kind, limit):
     assert program.call("ok", []).value == 0
 
 
-def test_each_of_several_calls_has_limits_of_its_own(load_anywhere):
+def test_a_batch_that_takes_long_is_given_up_and_costs_nothing(load_anywhere):
     program = load_anywhere("import time\ndef f(seconds): return time.sleep(seconds) or seconds")
-    outcomes = program.call_each([("f", [seconds], False) for seconds in (*[0.06] * 8, 60, 0)])
-    assert [each.fault.kind if each.fault else each.value for each in outcomes] == [*[0.06] * 8, "wall"]
-    assert program.call("f", [0]).value == 0
+    assert program.try_batch(Batch([("f", [seconds], False) for seconds in (0, 60, 0)])) == []
+    assert program.call("f", [0.06]).value == 0.06
+
+
+def test_a_batch_gives_only_the_calls_that_just_return(load):
+    program = load("def f(x): return x.pop() if x[0] < 0 else print(x) if x[0] > 5 else 1 / x[0]")
+    outcomes = program.try_batch(Batch([("f", [(each,)], False) for each in (2, -1, 6, 4, 0, 1)]))
+    assert [each and each.value for each in outcomes] == [0.5, None, None, 0.25, None, 1]
 
 
 def test_memory_filled_with_small_things_still_names_the_function():

@@ -10,7 +10,7 @@ from grader.errors import GraderFailure
 from grader.marking.code.suite import Suite, Test
 from grader.maths.method import Method
 from grader.maths.model import agree
-from grader.sandbox import Outcome, Program
+from grader.sandbox import Batch, Outcome, Program
 from grader.suites.spec import Mismatch, RightAnswer
 
 Arguments = tuple[Any, ...]
@@ -73,18 +73,17 @@ class Trial:
     def __init__(self, suite: Suite, program: Program) -> None:
         self.suite, self.program = suite, program
         self._last: Call | None = None
-        self._ahead: dict[_Key, Outcome] = {}
+        self._ahead: dict[_Key, Outcome | None] = {}
 
     def call_ahead(self, seed: str) -> None:
         """Makes in one go the calls that the tests make of a right answer. Only for a program that is pure."""
-        calls: dict[_Key, tuple[str, Arguments, bool]] = {}
-        for name in filter(self.program.functions.__contains__, self.suite.tests):
-            for test in self.suite.tests[name]:
-                calls |= _calls_of(test, seed, self.suite.answers[name])
-        self._ahead = dict(zip(calls, self.program.call_each(list(calls.values())), strict=False))
+        suite = self.suite
+        names = filter(self.program.functions.__contains__, suite.tests)
+        keys, batch = _batch_of(tuple((test, suite.answers[name]) for name in names for test in suite.tests[name]), seed)
+        self._ahead = dict(zip(keys, self.program.try_batch(batch), strict=False))
 
     def call(self, answer: RightAnswer, arguments: Arguments, trace: bool = False) -> Call:
-        made = self._ahead.pop(_key(answer, arguments), None) if self._ahead and not trace else None
+        made = self._ahead.get(_key(answer, arguments)) if self._ahead and not trace else None
         outcome = made or self.program.call(answer.name, arguments, trace, answer.takes_arrays)
         self._last = Call(answer, arguments, outcome)
         return self._last
@@ -149,7 +148,15 @@ class Probes:
 
 
 @cache
-def _calls_of(test: Test, seed: str, answer: RightAnswer) -> dict[_Key, tuple[str, Arguments, bool]]:
-    probes = Probes(answer)
+def _batch_of(tests: tuple[tuple[Test, RightAnswer], ...], seed: str) -> tuple[list[_Key], Batch]:
+    calls = {
+        _key(answer, each): (answer.name, each, answer.takes_arrays)
+        for test, answer in tests
+        for each in _attempts(test, seed, Probes(answer))
+    }
+    return list(calls), Batch(list(calls.values()))
+
+
+def _attempts(test: Test, seed: str, probes: Probes) -> list[Arguments]:
     test.run(lambda name: probes, seed)
-    return {_key(answer, each): (answer.name, each, answer.takes_arrays) for each in probes.attempts}
+    return probes.attempts

@@ -9,11 +9,13 @@ The values here are the plain numbers and lists of `Program.call`. Those of an i
 """
 
 import json
+import marshal
 import math
 import numbers
 import sys
 from array import array
 from collections.abc import Callable, Iterator, Sequence, ValuesView
+from functools import cache
 from typing import Any
 
 MARK = b"\xffgdgrade"  # No UTF-8 text holds this first byte.
@@ -55,6 +57,21 @@ class Unconfinable(Exception):
 
 class TooLarge(BaseException):
     pass
+
+
+def pack(calls: Sequence[tuple[str, Sequence[object], bool]]) -> str:
+    """For the child alone, which reads this faster than JSON. Equal arguments are one object, as JSON would give it."""
+    once = cache(json.loads)
+    return marshal.dumps([(name, [once(encode(each)) for each in args], *more) for name, args, *more in calls], 4).hex()
+
+
+def unpack(packed: str) -> Any:
+    return marshal.loads(bytes.fromhex(packed))
+
+
+def copy(items: list[Any]) -> list[Any]:
+    """In which no two parts are one object, since that version of the format cannot say so."""
+    return marshal.loads(marshal.dumps(items, 2))  # type: ignore[no-any-return]
 
 
 def write_value(value: object, reply_bytes: int) -> str:

@@ -13,7 +13,7 @@ from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from . import inspection
-from .codec import BUFFER, MARK, encode, parse, write_value
+from .codec import BUFFER, MARK, copy, encode, parse, unpack, write_value
 from .modules import PACKAGE, Importer, Position
 from .study import Rewriting, Study
 
@@ -95,7 +95,7 @@ class Interpreter:
         if action == "link":
             self._host(self, self._requests, self._ambience, *details).serve()
             return
-        acts: dict[str, Callable[..., dict[str, Any]]] = {"load": self._load, "call": self._call, "study": self._study}
+        acts: dict[str, Any] = {"load": self._load, "call": self._call, "batch": self._batch, "study": self._study}
         fields = acts[action](*details)
         if self._importer.load_faults:
             fields["load_faults"], self._importer.load_faults = self._importer.load_faults, []
@@ -149,9 +149,7 @@ class Interpreter:
         function = self._namespaces[module].get(name)
         if function is None:
             return {"fault": inspection.describe(NameError(f"name {name!r} is not defined"))}
-        original = _copy(args)
-        if arrays:
-            args = self._as_arrays(args)
+        original, args = args, self._as_arrays(args) if arrays else copy(args)
         trace = inspection.Trace(function) if traced else None
         self.stream.printed = False
         try:
@@ -189,6 +187,16 @@ class Interpreter:
             raise getattr(builtins, error, ValueError)
         return result
 
+    def _batch(self, module: str, packed: str) -> dict[str, Any]:
+        results, room = [], self._reply_bytes
+        for name, args, arrays in unpack(packed):
+            fields = self._call(module, name, args, False, arrays)
+            results.append(f"[{fields['value']}]" if fields.keys() == {"value"} else "null")
+            if (room := room - len(results[-1]) - 1) < 0:
+                results.pop()
+                break
+        return {"value": f"[{','.join(results)}]"}
+
     def _as_arrays(self, args: list[Any]) -> list[Any]:
         numpy = self._import("numpy")
         return [numpy.array(each, dtype=float) if isinstance(each, list) else each for each in args]
@@ -212,7 +220,7 @@ class Interpreter:
         function, room = self._namespaces[module][name], self._reply_bytes // (len(rewritings) + 1)
 
         def call() -> str | None:
-            given = self._as_arrays(args) if arrays else _copy(args)
+            given = self._as_arrays(args) if arrays else copy(args)
             result = write_value(function(*given), room)
             return result if arrays or given == args else None
 
@@ -268,12 +276,6 @@ def _peak_memory() -> int:
 def _is_loaded(name: str, *fromlist: str) -> bool:
     names = getattr(sys.modules.get(name), "__dict__", None)
     return names is not None and all(item in names for item in fromlist)
-
-
-def _copy(items: list[Any]) -> list[Any]:
-    if list not in map(type, items):
-        return items.copy()
-    return [_copy(each) if type(each) is list else each for each in items]
 
 
 def _differ(args: list[object], original: list[object]) -> bool:
