@@ -25,6 +25,7 @@ from grader.sandbox.program import (
 )
 from grader.sandbox.runner import Confinement, Runner
 from grader.sandbox.sharing import are_pure
+from grader.sandbox.transcript import Transcript, followed
 
 if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
     from grader.sandbox.link import Link
@@ -32,7 +33,8 @@ if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
 __all__ = [
     "OUT_OF_LINES", "SPARE",
     "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Limits", "Link",
-    "Opaque", "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "are_pure", "open_runner",
+    "Opaque", "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "Transcript", "are_pure", "followed",
+    "open_runner",
 ]  # fmt: skip
 
 

@@ -125,7 +125,7 @@ class Conversation:
         self._cpu_at_first_look = self._excused = 0.0
 
     @contextmanager
-    def question(self) -> Iterator[None]:
+    def question(self, allowance: float = 1) -> Iterator[None]:
         """One use of the learner's code over a link. A callback may make another within it, with limits of its own."""
         self._questions += 1
         if self._questions % _QUESTIONS_PER_LOOK == 0 and (usage := self._child.usage()):
@@ -135,6 +135,7 @@ class Conversation:
             elif computed - self._cpu_at_first_look > STATEMENTS_PER_LOAD * self._limits.cpu_seconds:
                 raise self._killed("cpu")  # Such as a generator that never ends, each of whose steps is quick.
         outer, self._meter = self._meter, self._meter.another()
+        self._meter.start(allowance)
         try:
             yield
         finally:

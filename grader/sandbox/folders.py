@@ -67,6 +67,10 @@ class NamedFiles:
         self._made: list[Path] = []
         self._results: dict[Path, tuple[object, object]] = {}  # As the names, but these only come back.
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self._names or self._results)
+
     def expect(self, names: Iterable[str]) -> None:
         """Files that the suite lacks and reads, which the code may be meant to save."""
         self._results = dict.fromkeys(map(Path, names), (None, None))

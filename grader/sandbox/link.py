@@ -29,9 +29,9 @@ from grader.sandbox.remote import RemoteProgram
 from grader.sandbox.replies import Parcel
 from grader.sandbox.stubs import Stub
 from grader.sandbox.surroundings import Surroundings, share_figures
+from grader.sandbox.transcript import Recorder, Transcript, followed
 
 _CALLS_KEPT = 50
-_MOST_COMPARED = 1 << 20  # Bytes beside one message of an opening.
 _ASIDES = (tuple, str, tuple, tuple, str)
 _NOT_IMPORTED_BY_STAR = ("test", "Test", "setup", "setUp", "teardown", "tearDown", "pytest", "_pytest")
 
@@ -44,9 +44,7 @@ class Link:
         self._stub = Stub(stub, self._given) if stub else None
         self._exported: set[str] = set()
         self._attach(program)
-        # What has been said so far, while another learner's process might say just the same.
-        self._opening: list[tuple[str, list[memoryview], list[bytes]]] | None = []
-        self._is_opening = True
+        self._recorder = Recorder()
         self._modules: dict[str, LearnerModule] = {}
         self._assigned: set[str] = set()
         self._classes: dict[tuple[str, str], type] = {}
@@ -82,30 +80,27 @@ class Link:
         if self._files:
             program.on_close.append(self._files.close)
 
+    @property
+    def transcript(self) -> Transcript | None:
+        """All that has been said, unless the suite may have learnt more of the learner than that."""
+        return None if self._files and self._files.is_used else self._recorder.transcript
+
     def end_opening(self) -> bool:
         """Whether the link can be moved from here: so far it has only looked names up, and the like."""
-        self._is_opening = False
         mocks.watch()  # It could not find a patch among the objects that a fork inherits.
-        return bool(self._opening)
+        return bool(self._recorder.transcript) and not self._recorder.has_calls
 
     def move_to(self, program: Program) -> bool:
-        """Ask another learner's process all that this one was asked in the opening.
+        """Ask another learner's process all that this one has been asked.
 
         If every answer is the same to the byte, this end is just as it would be had it begun with that learner, and
         it goes on with them. If not, it is of no further use.
         """
-        assert self._opening and isinstance(program, RemoteProgram)
+        assert self._recorder.transcript and isinstance(program, RemoteProgram)
         self._attach(program)
-        try:
-            self._conversation = conversation = program.running()
-            conversation.begin_link()
-            for question, buffers, answer in self._opening:
-                with conversation.question():
-                    if _as_heard(conversation, conversation.exchange(question, buffers)) != answer:
-                        return False
-        except Killed:
+        if not followed(program, [self._recorder.transcript]):
             return False
-        conversation.begin_test()
+        self._conversation = program.running()
         return True
 
     @property
@@ -334,6 +329,8 @@ class Link:
             return "raise", error
 
     def _open(self, is_first: bool) -> None:
+        if not is_first:
+            self._recorder.give_up()
         self._conversation = conversation = self._program.running()
         self._wire = Customs(self, self._given, self._program.limits.data_bytes)
         self._earlier_classes, self._era = dict(self._classes), self._era + 1
@@ -384,17 +381,9 @@ class Link:
         return parcel.verb, answer, parcel.fault
 
     def _said(self, conversation: Conversation, text: str, buffers: Sequence[memoryview]) -> Parcel:
-        if not self._is_opening:
-            return conversation.exchange(text, buffers)
-        opening, self._opening = self._opening, None  # It stays so if there is no answer.
-        parcel = conversation.exchange(text, buffers)
-        names_folder = self._program.scratch and self._program.scratch.name in text
-        is_call = text.startswith('["call"') or parcel.verb == "call"
-        is_large = sum(map(len, (*buffers, *parcel.buffers))) > _MOST_COMPARED
-        if opening is not None and not (names_folder or is_call or is_large):
-            opening.append((text, [memoryview(bytes(each)) for each in buffers], _as_heard(conversation, parcel)))
-            self._opening = opening
-        return parcel
+        if self._program.scratch and self._program.scratch.name in text:
+            self._recorder.give_up()
+        return self._recorder.exchange(conversation, text, buffers)
 
     def _show(self, printed: str, errors: str, crossing: Crossing | None) -> None:
         if printed:
@@ -455,7 +444,8 @@ class Link:
         return f"A test gives the student's code something that cannot be sent to its process: {error!r}."
 
     def _note_stop(self, fault: Fault, kill: bool = True) -> None:
-        self._stop, self._opening = self._stop or fault, None
+        self._stop = self._stop or fault
+        self._recorder.give_up()
         if kill:
             self._last_stop = fault
             self._program.stop()
@@ -466,7 +456,7 @@ class Link:
 
     def path_to(self, name: str) -> str:
         """Of a file of the learner's, at which `inspect` finds the text that was handed in."""
-        self._opening = None
+        self._recorder.give_up()
         file, text = str(Path(self._program.scratch or "", name)), self._program.sources.get(name, "")
         linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
         return file
@@ -474,10 +464,6 @@ class Link:
 
 def _harmless(names: list[str]) -> list[str]:
     return [name for name in names if not name.startswith(_NOT_IMPORTED_BY_STAR) and not hasattr(builtins, name)]
-
-
-def _as_heard(conversation: Conversation, parcel: Parcel) -> list[bytes]:
-    return list(map(bytes, (conversation.said, conversation.printed, *parcel.buffers)))
 
 
 def _ids_in(value: Any) -> Iterator[int]:

@@ -54,8 +54,12 @@ def lines():
 
 
 def suites():
-    for name, shape in (("a NumPy suite", own.SMALL), ("the same with 12 MB arrays", own.LARGE)):
-        rates = own.whole_class(shape, size=400)
+    for name, shape, varies in (
+        ("a NumPy suite", own.SMALL, False),
+        ("the same, answered in 256 ways", own.SMALL, True),
+        ("the same with 12 MB arrays", own.LARGE, False),
+    ):
+        rates = own.whole_class(shape, size=400, varies=varies)
         for peer, rate in rates.items():
             show(f"{peer}, {name}, 400 students", rate, "students/s", beside={"pytest": rates["pytest"]})
 

@@ -1,6 +1,7 @@
 """A class on an instructor's own NumPy suite, beside plain pytest run once for each student, with verdicts checked."""
 
 import json
+import random
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,21 @@ def descend(X, y, rate=0.1, steps=10):
         w, b = w - rate * slopes["w"], b - rate * slopes["b"]
     return w, b
 """
+# Other right ways to write its lines. Many round otherwise, so that the answers differ in their last bits.
+WAYS = {
+    "X @ w + b": ["np.dot(X, w) + b", "b + X.dot(w)", "(X * w).sum(axis=1) + b"],
+    "np.mean((predict(X, w, b) - y) ** 2) / 2": [
+        "np.sum((predict(X, w, b) - y) ** 2) / (2 * len(y))",
+        "1 / (2 * len(y)) * np.sum(np.square(y - predict(X, w, b)))",
+        "float(np.linalg.norm(predict(X, w, b) - y) ** 2 / 2 / len(y))",
+    ],
+    "X.T @ error / len(y)": [
+        "np.dot(error, X) / len(y)",
+        "(1 / len(y)) * (X.T @ error)",
+        "np.mean(X.T * error, axis=1)",
+    ],
+    "error.mean()": ["np.sum(error) / len(y)", "(1 / len(y)) * error.sum()", "np.mean(error)"],
+}
 STUB = "".join(
     f"def {head}:\n    raise NotImplementedError\n"
     for head in ("predict(X, w, b)", "cost(X, y, w, b)", "gradients(X, y, w, b)", "descend(X, y, rate=0.1, steps=10)")
@@ -84,14 +100,21 @@ def test_descend_finds_a_line():
 """
 
 
-def whole_class(shape, size, sample=24, gdgrade=ENVIRONMENTS / "gdgrade/bin/gdgrade", pytest=None):
+def answer_of(student, is_wrong, varies):
+    text, draw = ANSWER.format(author=student, factor=2 if is_wrong else 1), random.Random(student)
+    for usual, others in WAYS.items() if varies else ():
+        text = text.replace(usual, draw.choice([usual, *others]))
+    return text
+
+
+def whole_class(shape, size, varies=False, sample=24, gdgrade=ENVIRONMENTS / "gdgrade/bin/gdgrade", pytest=None):
     """Students a second. A third are wrong. Each run of plain pytest stands alone, so a sample gives its rate."""
     pytest = pytest or ENVIRONMENTS / "pytest/bin/pytest"
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(WORKERS) as pool:
         root, suite = Path(scratch), SUITE.format(shape=shape)
         is_wrong = {f"s{number:04}": number % 3 == 2 for number in range(size)}
         for student, wrong in is_wrong.items():
-            answer = ANSWER.format(author=student, factor=2 if wrong else 1)
+            answer = answer_of(student, wrong, varies)
             write(root / "class" / student / "linreg.py", answer)
             write(root / "plain" / student / "linreg.py", answer)
             write(root / "plain" / student / "test_linreg.py", suite)

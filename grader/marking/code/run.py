@@ -79,7 +79,9 @@ class Trial:
         """Makes in one go the calls that the tests make of a right answer. Only for a program that is pure."""
         suite = self.suite
         names = filter(self.program.functions.__contains__, suite.tests)
-        keys, batch = _batch_of(tuple((test, suite.answers[name]) for name in names for test in suite.tests[name]), seed)
+        keys, batch = _batch_of(
+            tuple((test, suite.answers[name]) for name in names for test in suite.tests[name]), seed
+        )
         self._ahead = dict(zip(keys, self.program.try_batch(batch), strict=False))
 
     def call(self, answer: RightAnswer, arguments: Arguments, trace: bool = False) -> Call:

@@ -16,7 +16,10 @@ from grader.text import parsed, source_text
 
 _RESULT = re.compile(r"(?:[\w-]+/)*[\w.-]+\.(?:[ct]sv|txt|json|np[yz]|png|jpg|svg|pdf|html|log|xlsx|parquet)")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
-_CLOCKS = re.compile(r"(time|monotonic|perf_counter|process_time)(_ns)?|default_timer|(utc)?now|today|getpid|alarm")
+_CLOCKS = re.compile(
+    r"(time|monotonic|perf_counter|process_time|thread_time|clock_gettime)(_ns)?|default_timer|timeit|Timer"
+    r"|(utc)?now|today|getpid|getrusage|alarm|setitimer"
+)
 
 
 class Outline:
@@ -33,6 +36,7 @@ class Outline:
         self.parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         self.imports_all = any(isinstance(node, ast.alias) and node.name == "*" for node in nodes)
         self.asks_the_time = any(map(_asks_the_time, self._trees.values()))  # Before any test, that is.
+        self.may_time_calls = any(map(_is_a_clock, nodes))
         local = {part.removesuffix(".py") for path in self._trees for part in path.split("/")}
         local |= {name.partition(".")[0] for name in (exercise.id, "exercises", *exercise.aliases)}
         suite = (self._trees[each.path] for each in exercise.suite if each.path in self._trees)
@@ -51,6 +55,10 @@ class Outline:
         self._shared = {name: made_of for each in self._meanings.values() for name, made_of in each.items()}
         self._definitions = {path: dict(_functions(tree.body)) for path, tree in self._trees.items()}
         self._mentions = {node: _names_in(node) for each in self._definitions.values() for node in each.values()}
+
+    def undefined_in(self, functions: Collection[str]) -> set[str]:
+        """The stub's parts that are not among a student's functions and classes."""
+        return {*self.names, *self.variables}.difference(functions)
 
     def subject(self, path: str, qualified_name: str, test: str, uses: Sequence[str], owner: str) -> str:
         """Of the stub's parts that a test uses, the one in its name, or else the first.
@@ -114,10 +122,14 @@ def _words(name: str) -> str:
 def _asks_the_time(node: ast.AST) -> bool:
     if isinstance(node, _Function) and node.name.startswith("test"):
         return any(map(_asks_the_time, (*node.decorator_list, node.args)))
+    return _is_a_clock(node) or any(map(_asks_the_time, ast.iter_child_nodes(node)))
+
+
+def _is_a_clock(node: ast.AST) -> bool:
     name = getattr(node, "attr", None) or getattr(node, "id", None) or getattr(node, "value", None)
-    is_clock = isinstance(name, str) and _CLOCKS.fullmatch(name)
-    is_renamed = isinstance(node, ast.alias) and node.asname and _CLOCKS.fullmatch(node.name)
-    return bool(is_clock or is_renamed) or any(map(_asks_the_time, ast.iter_child_nodes(node)))
+    if isinstance(node, ast.alias) and node.asname:
+        name = node.name
+    return isinstance(name, str) and bool(_CLOCKS.fullmatch(name))
 
 
 def _dotted_names(tree: ast.Module) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from grader.curriculum.course import KnownMistake
 from grader.report import Check, Note
+from grader.sandbox import Transcript
 
 if TYPE_CHECKING:
     from grader.marking.lending import Loan
@@ -62,6 +63,14 @@ class Run(NamedTuple):
     unloaded: Check | None = None  # Why Python cannot read the student's file, so that no test was run.
     wanted: frozenset[str] = frozenset()  # The cases whose faulty lines wait for their references.
     recordings: Mapping[str, "Recording"] = {}  # Of the cases that were watched.
+    grounds: "Grounds | None" = None  # If no test failed, and nothing else had a part in that.
+
+
+class Grounds(NamedTuple):
+    """All that a run has learnt of its student."""
+
+    undefined: set[str]
+    transcript: Transcript
 
 
 class Call(NamedTuple):

@@ -14,7 +14,7 @@ from typing import Any
 
 # Of Python's audit events, those that only read, or change only this process.
 _HARMLESS = (
-    *("import", "exec", "compile", "marshal.", "pickle.", "builtins.id", "sys.", "object.", "code.", "function."),
+    *("builtins.id", "import", "exec", "compile", "marshal.", "pickle.", "sys.", "object.", "code.", "function."),
     *("array.", "gc.", "glob.", "pathlib.", "os.listdir", "os.scandir", "os.walk", "os.chdir", "os.putenv"),
     "os.unsetenv",
 )
@@ -32,35 +32,47 @@ def state_of(folder: Path) -> object:
     return {path: (each.st_size, each.st_mtime_ns, each.st_mode) for path in paths for each in [path.lstat()]}
 
 
-@contextmanager
-def obstacles(root: Path, scratch: Path, students_files: Collection[str]) -> Iterator[list[str]]:
-    """Afterwards the list names whatever was done that a fork would not repeat. `root` holds the suite."""
-    found: list[str] = []
-    is_watching = True
+class Watch:
+    """Notes what a suite does beyond its own memory. One serves a process and its forks, as a hook stays for good."""
 
-    def is_harmless(event: str, arguments: tuple[Any, ...]) -> bool:
-        if event != "open":
-            return event.startswith(_HARMLESS)
-        path, _, flags = arguments
-        return not (flags & _WRITING or scratch.name in str(path) or Path(str(path)).name in students_files)
+    def __init__(self, students_files: Collection[str]) -> None:
+        self._students_files, self._scratch = students_files, ""
+        self._found: list[str] | None = None
 
-    def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if is_watching and not is_harmless(event, arguments):
-            found.append(event)
+    @contextmanager
+    def effects(self, scratch: Path) -> Iterator[list[str]]:
+        """The list names whatever is changed outside this process, or read where the student has a say."""
+        if not self._scratch:
+            sys.addaudithook(self._audit)
+        self._found, self._scratch = [], scratch.name
+        try:
+            with _temporary_folder_forgotten():
+                yield self._found
+        finally:
+            self._found = None
 
-    def held() -> dict[str, object]:
-        """A library's compiled code raises no events."""
-        threads, descriptors = ({each.name for each in (_OWN / kind).iterdir()} for kind in ("task", "fd"))
-        return {"threads": threads, "open files": descriptors, "files": (state_of(root), state_of(scratch))}
+    @contextmanager
+    def obstacles(self, root: Path, scratch: Path) -> Iterator[list[str]]:
+        """Afterwards the list names whatever was done that a fork would not repeat. `root` holds the suite."""
 
-    before = held()
-    sys.addaudithook(audit)
-    try:
-        with _temporary_folder_forgotten():
+        def held() -> dict[str, object]:
+            """A library's compiled code raises no events."""
+            threads, descriptors = ({each.name for each in (_OWN / kind).iterdir()} for kind in ("task", "fd"))
+            return {"threads": threads, "open files": descriptors, "files": (state_of(root), state_of(scratch))}
+
+        before = held()
+        with self.effects(scratch) as found:
             yield found
-    finally:
-        is_watching = False
-    found += [name for name, now in held().items() if now != before[name]]
+        found += [name for name, now in held().items() if now != before[name]]
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._found is None or event.startswith(_HARMLESS):
+            return
+        if event != "open" or self._is_more_than_reading(*arguments):
+            self._found.append(event)
+
+    def _is_more_than_reading(self, path: object, _: object, flags: int) -> bool:
+        return bool(flags & _WRITING) or self._scratch in str(path) or Path(str(path)).name in self._students_files
 
 
 @contextmanager

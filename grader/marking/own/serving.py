@@ -26,6 +26,7 @@ from grader.errors import GdgradeError, GraderFailure
 from grader.marking.own import given_to, repeating
 from grader.marking.own.forks import Fork
 from grader.marking.own.outline import Outline
+from grader.marking.own.precedents import Precedents
 from grader.marking.own.records import RUNNING, Request, Run
 from grader.marking.own.session import Session
 from grader.marking.own.telling import keep_unittest_messages
@@ -66,6 +67,7 @@ class _Suite:
     def __init__(self, exercise: Exercise, folder: Path) -> None:
         self.exercise, self._folder = exercise, folder
         self.outline, self.given = Outline(exercise), given_to(exercise)
+        self.precedents = Precedents(self.outline, self.given)
         self.kept: Fork[_Reply] | None = None
         self._as_written: object = None
         self._may_keep = repeating.is_possible() and not (exercise.data_file or self.outline.asks_the_time)
@@ -160,6 +162,8 @@ class _Server:
         if request.loan and request.loan.has_solutions:
             self._second = self._second or self._runners.enter_context(self._runner.opener()())
             self._second.warm({}, given=request.loan.given(suite.given))
+        elif not request.loan and (run := suite.precedents.run_for(request, self._runner)):
+            return run
         with suite.at(self._root), ExitStack() as own:
             if name := suite.exercise.data_file:  # A test may read the student's own table, as their code does.
                 (self._root / name).write_bytes(request.sources[name])
@@ -179,7 +183,7 @@ class _Server:
         self._libraries = reply.libraries
         if not self._tried.issuperset(reply.libraries):  # It is collected again, in a fork that has them.
             suite.drop()
-        return reply.answer
+        return suite.precedents.noted(request, reply.answer) if isinstance(reply.answer, Run) else reply.answer
 
     def _import_libraries(self) -> None:
         self._tried.update(self._libraries)

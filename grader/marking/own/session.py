@@ -25,7 +25,7 @@ from grader.errors import GdgradeError, GraderFailure, UnusableInput
 from grader.marking.own import imports, repeating, require_packages, source
 from grader.marking.own.fixtures import Fixtures
 from grader.marking.own.outline import Outline, title_of
-from grader.marking.own.records import RUNNING, Case, Request, Result, Run, failed_in
+from grader.marking.own.records import RUNNING, Case, Grounds, Request, Result, Run, failed_in
 from grader.marking.own.telling import Failure, Teller, TooLong, own_error
 from grader.report import Check
 from grader.sandbox import CannotCross, Fault, Limits, Program, Stopped
@@ -61,8 +61,8 @@ class Session:
             return unloaded
         self._link = program.link(self._exercise.stub, self._root)
         self._prepare(session.config)
-        names, scratch = source.file_names(self._exercise), program.scratch or self._root
-        watching = repeating.obstacles(self._root, scratch, names) if to_repeat else nullcontext(["one student"])
+        self._watch, scratch = repeating.Watch(source.file_names(self._exercise)), program.scratch or self._root
+        watching = self._watch.obstacles(self._root, scratch) if to_repeat else nullcontext(["one student"])
         with self._watched("its first lines"), watching as obstacles:
             self._collect(session)
         if not self._link.end_opening() or obstacles or self._uncollected or self._is_too_long:
@@ -82,14 +82,18 @@ class Session:
         self._settle()
         os.chdir(self._left[0])  # The folder may have been written afresh.
         random.setstate(self._left[1])  # A fork is given a new seed.
-        return self._finish()
+        with self._watch.effects(program.scratch or self._root) as effects:
+            run = self._finish()
+        if effects or program.load_faults or self._outline.may_time_calls or failed_in(run.results):
+            return run
+        return run._replace(grounds=Grounds(undefined, transcript)) if (transcript := self._link.transcript) else run
 
     def _meet(self, request: Request, program: Program) -> Run | None:
         """The whole run, if Python cannot read their file."""
         self._request, self._program = request, program
         self._teller = Teller(self._exercise, request.sources, program, self._root, request.reveal)
         self._faults = list(program.load_faults)
-        self._undefined = {*self._outline.names, *self._outline.variables} - program.functions.keys()
+        self._undefined = self._outline.undefined_in(program.functions)
         unloaded = self._teller.unloaded()
         return Run([], [], printable(program.output), unloaded) if unloaded else None
 
