@@ -59,10 +59,11 @@ class Grading:
         require_passing_solutions(assignment, self._solution_passes)
 
     def _solution_passes(self, exercise: Exercise) -> bool:
-        """On a worker, which then has the suite ready for the class. A cluster's may be busy, or away."""
+        """On each worker, which then has the suite ready for the class. A cluster's may be busy, or away."""
         if not isinstance(self.executor, LocalPool):
             return False
-        finished = self.executor.submit(mark, Job(self.setup, "", "", solution_of(exercise), None, {}))
+        job = Job(self.setup, "", "", solution_of(exercise), None, {})
+        finished, *_ = [self.executor.submit(mark, job) for _ in range(self.executor.size)]
         reports = [] if finished.exception() else finished.result().report.exercises
         return any(each.id == exercise.id and each.status == "passed" for each in reports)
 

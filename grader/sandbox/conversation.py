@@ -103,10 +103,11 @@ class Conversation:
         self._most_printed = 4 * (limits.output_chars + 1)  # One more, at UTF-8's longest, shows that it was cut.
         self.begin_test()
 
-    def ask(self, action: str, *details: object, allowance: float = 1) -> Done:
-        """It may use so many times the limits on time."""
+    def ask(self, action: str, *details: object, buffer: bytes = b"", allowance: float = 1) -> Done:
+        """A `buffer` follows the request. It may use so many times the limits on time."""
         self._asked += 1
-        self._child.send(f"{encode([self._asked, action, *details])}\n".encode())
+        following = buffer and b"%b%d\n%b" % (BUFFER, len(buffer), buffer)
+        self._child.send(f"{encode([self._asked, action, *details])}\n".encode() + following)
         self.loads += action == "load"
         self._meter.start(STATEMENTS_PER_LOAD if action == "load" else allowance)
         reply = self._answer()

@@ -114,7 +114,7 @@ class RemoteProgram(Program):
 
     def try_batch(self, batch: Batch) -> list[Outcome | None]:
         try:
-            done = self.running().ask("batch", self.module, batch.packed, allowance=_SHARE_OF_A_BATCH)
+            done = self.running().ask("batch", self.module, buffer=batch.packed, allowance=_SHARE_OF_A_BATCH)
         except Killed:
             self.stop()
             return []

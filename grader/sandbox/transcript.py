@@ -56,7 +56,7 @@ def followed(program: Program, transcripts: Sequence[Transcript], allowance: flo
             step = 0
             while transcripts and step < len(transcripts[0]):
                 question, buffers, _ = transcripts[0][step]
-                parcel = conversation.exchange(question, list(map(memoryview, buffers)))
+                parcel = conversation.exchange(question, [memoryview(each) for each in buffers])
                 exchange = Exchange(question, buffers, _as_heard(conversation, parcel))
                 transcripts = [each for each in transcripts if step < len(each) and each[step] == exchange]
                 step += 1

@@ -66,6 +66,9 @@ class _Bench:
         atexit.register(self.close)
 
     def marker(self, setup: Setup) -> Marker:
+        return Marker(self.runner(setup), setup.secret, setup.reveal)
+
+    def runner(self, setup: Setup) -> Runner:
         key = setup.confinement, setup.limits, frozenset(setup.private)
         if (runner := self._open.pop(key, None)) is None:
             self.close(keep=_RUNNERS_KEPT - 1)
@@ -77,7 +80,7 @@ class _Bench:
                 runner.close()
                 raise
         self._open[key] = runner
-        return Marker(runner, setup.secret, setup.reveal)
+        return runner
 
     def close(self, keep: int = 0) -> None:
         while len(self._open) > keep:
@@ -97,10 +100,10 @@ def warm(setup: Setup) -> None:
     """Does while the submissions are read what its first job would have to."""
     from grader.marking.code.suite import load_suite
 
-    prepare(setup)
     with _BENCH.lock:
         for exercise in setup.exercises:
             if exercise.is_built_in and exercise.is_code:
+                _BENCH.runner(setup).warm({exercise.file: b"import numpy"})  # As some in every class do.
                 load_suite(exercise)
 
 

@@ -10,9 +10,10 @@ import os
 import pickle
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from itertools import islice
@@ -35,10 +36,7 @@ def usable_cores() -> list[int | None]:
 
 
 class LocalPool(Executor):
-    """When one of a ProcessPoolExecutor's workers dies, all of its jobs fail. So each worker here has one to itself.
-
-    A job whose worker dies is run once more on a new worker, and only then fails.
-    """
+    """A job whose worker dies is run once more on a new worker, and only then fails. No other job is touched."""
 
     def __init__(self, size: int | None = None) -> None:
         cores = usable_cores()
@@ -48,54 +46,74 @@ class LocalPool(Executor):
         # Workers end at once when this pipe closes, which it also does if this process is killed.
         self._workers_end, self._lifeline = multiprocessing.Pipe(duplex=False)
         self._threads = ThreadPoolExecutor(self.size)
-        self._idle: SimpleQueue[tuple[ProcessPoolExecutor, int | None]] = SimpleQueue()
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
         # A worker and its sandbox take turns, so keeping both on one core saves waking another for every call.
         for core in cores if self.size == len(cores) else [None] * self.size:
-            self._idle.put((self._start_worker(core), core))
+            self._idle.put(_Worker(self._workers_end, core))
 
     def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
         return self._threads.submit(self._run, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._threads.shutdown(cancel_futures=cancel_futures)
-        workers = [self._idle.get()[0] for _ in range(self._idle.qsize())]
+        workers = [self._idle.get() for _ in range(self._idle.qsize())]
         with ThreadPoolExecutor(self.size) as together:
-            together.map(ProcessPoolExecutor.shutdown, workers)
+            together.map(_Worker.close, workers)
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if error_type:  # Ctrl-C should not wait for a student's endless loop.
             self._lifeline.close()
         self.shutdown()
 
-    def _start_worker(self, core: int | None) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        worker = ProcessPoolExecutor(1, context, _prepare_worker, (self._workers_end, core))
-        worker.submit(int)  # The process starts with its first job.
-        return worker
-
     def _run(self, job: Callable[[], _Value]) -> _Value:
-        worker, core = self._idle.get()
+        worker = self._idle.get()
         try:
             for _ in range(2):
-                try:
-                    return _run_on(worker, job)
-                except BrokenProcessPool:
-                    worker.shutdown()
-                    if self._lifeline.closed:
-                        break
-                    worker = self._start_worker(core)
+                with suppress(_Died):
+                    return worker.run(job)
+                worker.close()
+                if self._lifeline.closed:
+                    break
+                worker = _Worker(self._workers_end, worker.core)
             raise GraderFailure("the worker process died twice on this job")
         finally:
-            self._idle.put((worker, core))
+            self._idle.put(worker)
 
 
-def _run_on(worker: ProcessPoolExecutor, job: Callable[[], _Value]) -> _Value:
-    packed, shared = pack(job)
-    try:
-        result: _Value = worker.submit(_watched, packed, {}).result()
-    except NotReceived:
-        result = worker.submit(_watched, packed, {token: pickle.dumps(each) for token, each in shared.items()}).result()
-    return result
+class _Died(Exception):
+    pass
+
+
+class _Worker:
+    """A ProcessPoolExecutor of one would do, but it passes each job through two more threads."""
+
+    def __init__(self, lifeline: Any, core: int | None) -> None:
+        self.core, context = core, multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_work, args=(theirs, lifeline, core), daemon=True)
+        with theirs:
+            self._process.start()
+
+    def run(self, job: Callable[[], _Value]) -> _Value:
+        packed, shared = pack(job)
+        result: _Value
+        result, error = self._ask(packed, {})
+        if isinstance(error, NotReceived):
+            result, error = self._ask(packed, {token: pickle.dumps(each) for token, each in shared.items()})
+        if error:
+            raise error
+        return result
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._process.join()
+
+    def _ask(self, packed: bytes, shared: dict[str, bytes]) -> Any:
+        try:
+            self._pipe.send((packed, shared))
+            return self._pipe.recv()
+        except (EOFError, OSError) as error:
+            raise _Died from error
 
 
 def as_finished(
@@ -118,6 +136,13 @@ def as_finished(
             future.cancel()
 
 
+def _work(pipe: Any, lifeline: Any, core: int | None) -> None:
+    _prepare_worker(lifeline, core)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(_outcome(*pipe.recv()))
+
+
 def _prepare_worker(lifeline: Any, core: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -134,10 +159,13 @@ def _prepare_worker(lifeline: Any, core: int | None) -> None:
     gc.enable()
 
 
-def _watched(packed: bytes, shared: dict[str, bytes]) -> Any:
+def _outcome(packed: bytes, shared: dict[str, bytes]) -> tuple[Any, Exception | None]:
     faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
     try:
-        return unpack(packed, shared)()
+        return unpack(packed, shared)(), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # A traceback is not pickled.
+        return None, error
     finally:
         faulthandler.cancel_dump_traceback_later()
 

@@ -88,7 +88,7 @@ def _mark(
         if locates and any(each.failed for each in examined.values()):
             from grader.marking.code.pointing import Pointer  # Imported late: a right answer does without.
 
-            with Pointer(runner, sources, programs) as pointer:
+            with Pointer(runner, sources, programs, calls_ahead=bool(secret)) as pointer:
                 reporter.point(files, pointer)
 
     def study(programs: Mapping[str, Program]) -> None:
@@ -141,7 +141,7 @@ def _try_public(investigation: Investigation, ahead: bool) -> Findings:
     if not program.functions and any(fault.kind != "exception" for fault in faults):
         return Findings(suite, {}, faults, program.output, loaded=False)
     if ahead:
-        trial.call_ahead(PUBLIC_SEED)
+        trial.call_ahead(filter(program.functions.__contains__, suite.tests), PUBLIC_SEED)
     failed = {}
     for name, tests in suite.tests.items():
         if name not in program.functions:

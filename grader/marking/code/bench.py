@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partialmethod
+from functools import lru_cache, partial, partialmethod
 from itertools import repeat
 from typing import Any
 
@@ -37,9 +37,10 @@ class CallBench:
         calls: Sequence[Call],
         seed: str,
         is_known: Callable[[Any], bool],
+        calls_ahead: bool,
     ) -> None:
         self.functions, self._trial, self._calls, self._is_known = functions, trial, calls, is_known
-        self._seed, self._lines = seed, MOST_LINES
+        self._seed, self._lines, self._calls_ahead = seed, MOST_LINES, calls_ahead
         self._has_loops = any(isinstance(each, ast.For | ast.While) for own in functions for each in own.statements)
         self.at_first = RIGHT
         # Of the call that was last watched: what it printed, and whether it went as it had in marking.
@@ -91,8 +92,12 @@ class CallBench:
 
     def passes(self, rewriting: Rewriting) -> bool:
         may_not_end = any("while" in text for _, _, text in rewriting)
-        self._trial.program.study("rewrite", rewriting, _LINES_OF_ALL_TESTS * may_not_end)
-        return self._trial.first_failure(self._trial.suite.tests[self._calls[0].answer.name], self._seed) is None
+        trial, name = Trial(self._trial.suite, self._trial.program), self._calls[0].answer.name
+        rewrite = partial(trial.program.study, "rewrite", rewriting, _LINES_OF_ALL_TESTS * may_not_end)
+        rewrite()
+        if self._calls_ahead and not may_not_end and not trial.call_ahead([name], self._seed):
+            rewrite()
+        return trial.first_failure(trial.suite.tests[name], self._seed) is None
 
     def _nearness(self, result: Any, expected: Any) -> int:
         """A part that is right counts most. A result that one known mistake explains is one mistake from right."""

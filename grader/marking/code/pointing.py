@@ -18,7 +18,7 @@ from grader.marking.locating.tracing import Tracer
 from grader.maths.mistakes import CATALOGUE
 from grader.maths.mistakes.entry import Symptom
 from grader.maths.recognition import shown_by
-from grader.sandbox import Program, Runner
+from grader.sandbox import Program, Runner, are_pure
 
 # The working of one point's slope lies within a function that passes, where a caller cannot reach it.
 _OF_ONE_POINT = {id for id, each in CATALOGUE.items() if each.changes and each.changes[0].stage == "slopes"}
@@ -27,9 +27,11 @@ _OF_ONE_POINT = {id for id, each in CATALOGUE.items() if each.changes and each.c
 class Pointer(ExitStack):
     """It loads a file anew unless it is among the `programs`, none of which may have met a secret input."""
 
-    def __init__(self, runner: Runner, sources: Mapping[str, bytes], programs: Mapping[str, Program]) -> None:
+    def __init__(
+        self, runner: Runner, sources: Mapping[str, bytes], programs: Mapping[str, Program], calls_ahead: bool
+    ) -> None:
         super().__init__()
-        self._runner, self._sources, self._programs = runner, sources, programs
+        self._runner, self._sources, self._programs, self._calls_ahead = runner, sources, programs, calls_ahead
         self._functions_in = cache(partial(functions_in, sources))
 
     def point(self, name: Name, suite: Suite, finding: Finding, callees: Mapping[Name, Finding | None]) -> None:
@@ -42,7 +44,8 @@ class Pointer(ExitStack):
             return
         trial, tracer = Trial(suite, self._loaded(name[0])), Tracer(suspects)
         calls = evidence.in_order_of_study(finding.shown)
-        bench = CallBench(trial, suspects, calls, evidence.seed, partial(evidence.note_halves, calls[0]))
+        ahead = self._calls_ahead and are_pure(self._sources, [name[0].removesuffix(".py")])
+        bench = CallBench(trial, suspects, calls, evidence.seed, partial(evidence.note_halves, calls[0]), ahead)
         shown = bench.watch(tracer, finding.shown)
         # A function that keeps something from call to call has other values now.
         steps, output = (shown.trace.steps, bench.output) if bench.is_repeated else ((), finding.shown.outcome.output)

@@ -1,7 +1,7 @@
 """Runs a suite's tests on a learner's program: each call, and the test that it failed."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
@@ -75,14 +75,15 @@ class Trial:
         self._last: Call | None = None
         self._ahead: dict[_Key, Outcome | None] = {}
 
-    def call_ahead(self, seed: str) -> None:
-        """Makes in one go the calls that the tests make of a right answer. Only for a program that is pure."""
-        suite = self.suite
-        names = filter(self.program.functions.__contains__, suite.tests)
-        keys, batch = _batch_of(
-            tuple((test, suite.answers[name]) for name in names for test in suite.tests[name]), seed
-        )
+    def call_ahead(self, names: Iterable[str], seed: str) -> bool:
+        """Makes in one go the calls that these functions' tests make of a right answer. Only for a pure program.
+
+        False if that failed, and the program will start again.
+        """
+        tests, answers = self.suite.tests, self.suite.answers
+        keys, batch = _batch_of(tuple((test, answers[name]) for name in names for test in tests[name]), seed)
         self._ahead = dict(zip(keys, self.program.try_batch(batch), strict=False))
+        return bool(self._ahead)
 
     def call(self, answer: RightAnswer, arguments: Arguments, trace: bool = False) -> Call:
         made = self._ahead.get(_key(answer, arguments)) if self._ahead and not trace else None

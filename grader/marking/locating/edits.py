@@ -91,7 +91,7 @@ class Editor:
             each.type == "ndarray" for each in shapes.values()
         )
 
-    def changes(self, statement: ast.stmt) -> Iterator[Edit]:
+    def changes(self, statement: ast.stmt, with_moves: bool = True) -> Iterator[Edit]:
         """Of what is there."""
         for node in _expressions(statement):
             yield from self._replacing(node, self._changes(node))
@@ -99,7 +99,7 @@ class Editor:
             yield from self._replacing(statement.test, self._conditions(statement.test))
         if not (isinstance(statement, _UNTOUCHED) or _is_idle(statement)):
             yield from self._replacing(statement, self._restatements(statement))
-            if self._function.indent(statement) is not None:
+            if with_moves and self._function.indent(statement) is not None:
                 yield from self._moves(statement)
 
     def additions(self, statement: ast.stmt) -> Iterator[Edit]:

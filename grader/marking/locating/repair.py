@@ -84,7 +84,8 @@ class Search:
                 suspects, key=lambda each: abs(each.statement.lineno - edit.node.lineno)
             )[:4]:
                 editor = self._editor(function)
-                similar = editor.additions(statement) if edit.kind in ADDITIONS else editor.changes(statement)
+                is_move, is_addition = edit.kind is Kind.PLACE, edit.kind in ADDITIONS
+                similar = editor.additions(statement) if is_addition else editor.changes(statement, is_move)
                 yield from (each for each in similar if _is_twin(each, edit))
         ranked: dict[int, list[Edit]] = defaultdict(list)
         for rank in range(_RAREST + 1):

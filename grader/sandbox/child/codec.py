@@ -59,14 +59,10 @@ class TooLarge(BaseException):
     pass
 
 
-def pack(calls: Sequence[tuple[str, Sequence[object], bool]]) -> str:
+def pack(calls: Sequence[tuple[str, Sequence[object], bool]]) -> bytes:
     """For the child alone, which reads this faster than JSON. Equal arguments are one object, as JSON would give it."""
     once = cache(json.loads)
-    return marshal.dumps([(name, [once(encode(each)) for each in args], *more) for name, args, *more in calls], 4).hex()
-
-
-def unpack(packed: str) -> Any:
-    return marshal.loads(bytes.fromhex(packed))
+    return marshal.dumps([(name, [once(encode(each)) for each in args], *more) for name, args, *more in calls], 4)
 
 
 def copy(items: list[Any]) -> list[Any]:

@@ -5,6 +5,7 @@ import builtins
 import contextlib
 import importlib
 import io
+import marshal
 import os
 import random
 import sys
@@ -13,7 +14,7 @@ from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from . import inspection
-from .codec import BUFFER, MARK, copy, encode, parse, unpack, write_value
+from .codec import BUFFER, MARK, copy, encode, parse, write_value
 from .modules import PACKAGE, Importer, Position
 from .study import Rewriting, Study
 
@@ -187,9 +188,9 @@ class Interpreter:
             raise getattr(builtins, error, ValueError)
         return result
 
-    def _batch(self, module: str, packed: str) -> dict[str, Any]:
+    def _batch(self, module: str) -> dict[str, Any]:
         results, room = [], self._reply_bytes
-        for name, args, arrays in unpack(packed):
+        for name, args, arrays in marshal.loads(next(self._requests)):
             fields = self._call(module, name, args, False, arrays)
             results.append(f"[{fields['value']}]" if fields.keys() == {"value"} else "null")
             if (room := room - len(results[-1]) - 1) < 0:
@@ -222,7 +223,7 @@ class Interpreter:
         def call() -> str | None:
             given = self._as_arrays(args) if arrays else copy(args)
             result = write_value(function(*given), room)
-            return result if arrays or given == args else None
+            return result if arrays or not _differ(given, args) else None
 
         return f"[{','.join(str(each or 'null') for each in self.study.each(rewritings, lines, call))}]"
 
@@ -280,7 +281,7 @@ def _is_loaded(name: str, *fromlist: str) -> bool:
 
 def _differ(args: list[object], original: list[object]) -> bool:
     try:
-        return args != original
+        return args != original and marshal.dumps(args, 2) != marshal.dumps(original, 2)  # NaN equals nothing.
     except Exception:  # An array was put in.
         return True
 

@@ -149,8 +149,10 @@ def _rights() -> tuple[Any, Any]:
 
 def _ruleset(hidden: list[str], scratch_root: str | None) -> Any:
     """What learner code may read, as Landlock rules. It may write only under the root of the scratch folders."""
-    from landlock import FSAccess, Ruleset
+    from landlock import FSAccess, Ruleset, plumbing
 
+    for looked_up_once in (plumbing.get_prctl, plumbing.get_restrict_self):  # Or each child would do that.
+        looked_up_once()
     rules = Ruleset()
     if scratch_root:
         rules.allow(scratch_root, rules=_rights()[0] | _rights()[1])
