@@ -45,11 +45,10 @@ _EFFECTS = re.compile(r"(?m)\bprint\b|(?:^|[:;])[ \t]*global\b")
 def groups(sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
     if len(modules) == 1:
         return [list(modules)]
-    found: dict[object, list[str]] = {}
-    for module in modules:
-        reached = reachable(sources, module)
-        found.setdefault(libraries(reached) if _are_plain(reached, sources) else module, []).append(module)
-    return list(found.values())
+    reached = {module: reachable(sources, module) for module in modules}
+    plain = [module for module in modules if _are_plain(reached[module], sources)]
+    plain.sort(key=lambda module: -len(libraries(reached[module])))  # The process is chosen for the first.
+    return [plain] * bool(plain) + [[module] for module in modules if module not in plain]
 
 
 def are_pure(sources: Mapping[str, bytes], modules: Sequence[str]) -> bool:

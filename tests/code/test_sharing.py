@@ -24,6 +24,14 @@ def test_plain_arithmetic_shares_a_process_and_anything_else_does_not(runner):
     assert runner.groups(SOLUTIONS, modules) == [modules[:4], ["exercise10"]]  # Which imports random.
 
 
+def test_an_answer_with_numpy_takes_the_plain_ones_into_its_process(runner):
+    files = SOLUTIONS | {"exercise8.py": b"import numpy as np\n" + SOLUTIONS["exercise8.py"]}
+    assert runner.groups(files, ["exercise1", "exercise8"]) == [["exercise8", "exercise1"]]
+    marker = Marker(runner)
+    alone = [marker.mark(Submission(files), [exercise]).exercises[0] for exercise in EXERCISES]
+    assert marker.mark(Submission(files), EXERCISES).exercises == alone
+
+
 @pytest.mark.parametrize(
     "addition",
     [

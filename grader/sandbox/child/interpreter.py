@@ -189,9 +189,11 @@ class Interpreter:
         return result
 
     def _batch(self, module: str) -> dict[str, Any]:
-        results, room = [], self._reply_bytes
+        results, room, failing = [], self._reply_bytes, set()
         for name, args, arrays in marshal.loads(next(self._requests)):
-            fields = self._call(module, name, args, False, arrays)
+            # Python 3.11 may give another line for the same error once a function has often been called.
+            fields = {} if name in failing else self._call(module, name, args, False, arrays)
+            failing |= {name} if "fault" in fields else set()
             results.append(f"[{fields['value']}]" if fields.keys() == {"value"} else "null")
             if (room := room - len(results[-1]) - 1) < 0:
                 results.pop()
