@@ -121,7 +121,8 @@ def _course_visit(request: Request, service: TheService) -> CourseVisit:
     if (holder := course.tokens.holder(token_digest)) is None:
         raise NotSignedIn
     request.state.holder = holder
-    return CourseVisit(request, service, course, holder, course.derived(f"form:{token_digest}"))
+    request.state.visit = visit = CourseVisit(request, service, course, holder, course.derived(f"form:{token_digest}"))
+    return visit
 
 
 AnyCourseVisit = Annotated[CourseVisit, Depends(_course_visit)]

@@ -25,7 +25,7 @@ from grader.service import api
 from grader.service.access import NAME, NotSignedIn
 from grader.service.course import Service
 from grader.service.pages import course, learner, responses, staff
-from grader.service.pages.responses import go_to, public_page, root_of
+from grader.service.pages.responses import go_to, page, public_page, root_of
 from grader.service.submissions import Refusal
 
 _UNAVAILABLE = "The service cannot use its gradebook just now. Try again soon: sending the same work twice is safe."
@@ -102,7 +102,10 @@ def create_app(service: Service) -> FastAPI:
 def _error(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     is_api = request.url.path.removeprefix(root_of(request)).startswith(("/api/", "/healthz"))
     if "text/html" in request.headers.get("Accept", "") and not is_api:
-        return public_page(request, "error.html", status, heading=HTTPStatus(status).phrase, message=message)
+        words = {"heading": HTTPStatus(status).phrase, "message": message}
+        if visit := getattr(request.state, "visit", None):  # So that they can still sign out.
+            return page(visit, "error.html", status, **words)
+        return public_page(request, "error.html", status, **words)
     return JSONResponse({"detail": message}, status, headers)
 
 

@@ -28,7 +28,7 @@ class Service:
 
     def open_to(self, holder: Holder) -> dict[str, Submissions]:
         """By name. For a student, an assignment does not exist until it is released."""
-        course, now = self.live.now(), datetime.now(UTC)
+        course, now = self.live.last, datetime.now(UTC)
         released = course.released(now)
         return {name: each for name, each in self._all().items() if holder.is_staff or name in released}
 

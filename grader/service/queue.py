@@ -148,13 +148,13 @@ class MarkingQueue:
         if not self._lines:
             students, self._unnoted = self._unnoted, set()
             with suppress(GraderFailure):  # Then their next change is counted from an older grade.
-                await self._off_loop(lambda: self._live.now().operations.note_grades(students))
+                await self._off_loop(lambda: self._live.last.operations.note_grades(students))
 
     async def _mark(self, attempt: Attempt) -> str | None:
         """Gives the failure, if there was one."""
 
         def start() -> tuple[Grading, Job, Future[JobResult]]:
-            grading = self._live.now().grading
+            grading = self._live.last.grading
             [job] = grading.jobs([attempt])
             return grading, job, grading.start(job)
 

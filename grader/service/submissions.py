@@ -48,7 +48,8 @@ class Submissions:
 
     @property
     def operations(self) -> Operations:
-        return self.live.now().operations
+        """As of the start of the latest request."""
+        return self.live.last.operations
 
     @property
     def assignment(self) -> Assignment:
