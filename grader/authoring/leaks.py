@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.classroom.assignment import Assignment
+from grader.classroom.folders import SECRET, Folder
 from grader.classroom.handouts import given_files
 from grader.curriculum.course import Exercise
 from grader.curriculum.materials import Material, digest_of
@@ -35,7 +36,10 @@ _SHARE_COPIED = 0.5
 class LeakSearch:
     def __init__(self, assignment: Assignment, marker: Marker) -> None:
         self.files = 0
-        self._secret, self._marker = assignment.secret, marker
+        self._marker = marker
+        self._secrets = [
+            Folder(each.parent).secret for each in assignment.private if each.name == SECRET and each.exists()
+        ]
         self._exercises = assignment.exercises
         own = own_exercises(assignment.folder)
         self._own = {what: lines for each in own for what, lines in _private_lines(each) if lines}
@@ -79,7 +83,7 @@ class LeakSearch:
         elif data.startswith(b"SQLite format 3"):
             if b"alembic_version" in data:
                 yield "a gradebook"
-        elif self._secret in (text := decode(data)):
+        elif (text := decode(data)) and any(each in text for each in self._secrets):
             yield "the secret"
         elif _KEY.search(text):
             yield "a worksheet's key"

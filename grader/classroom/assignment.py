@@ -37,12 +37,15 @@ class Assignment(Folder):
     course: CourseFolder | None = None
 
     @classmethod
-    def load(cls, folder: Path, course: CourseFolder | None = None) -> "Assignment":
-        """Under the settings of this course, or else of the one that it lies in."""
+    def load(cls, folder: Path) -> "Assignment":
+        """Under the settings of the course that it lies in, if there is one."""
+        return cls.under(CourseFolder.holding(folder) if (folder / SETTINGS).is_file() else None, folder)
+
+    @classmethod
+    def under(cls, course: CourseFolder | None, folder: Path) -> "Assignment":
         path = folder / SETTINGS
         if not path.is_file():
             raise UnusableInput(f"{folder} is not an assignment: it has no {SETTINGS}. Make one with: gdgrade new hw1")
-        course = course or CourseFolder.holding(folder)
         settings = read_settings(path, Settings, course.settings.defaults if course else {})
         if course and course.settings.server:
             settings = settings.model_copy(update={"server": f"{course.settings.server}/{folder.resolve().name}"})
@@ -120,12 +123,17 @@ class Assignment(Folder):
         """Whether each student must be issued data of their own."""
         return bool(self.worksheets or self.with_student_data)
 
-    @property
+    @cached_property
     def private(self) -> tuple[Path, ...]:
         """What no learner may read. It is the same for all of a course's assignments."""
         folders = sorted(self.course.folder.glob(f"*/{SETTINGS}")) if self.course else [self.folder / SETTINGS]
         theirs = (each.parent / name for each in folders for name in (SECRET, GRADEBOOK, KEYS, OWN, UPLOADS))
         return *theirs, *(self.course.private if self.course else ())
+
+    def is_exposed_by(self, folder: Path) -> bool:
+        """Whether publishing this folder would publish a secret or keys, its own or the rest of its course's."""
+        place, private = folder.resolve(), [each for each in self.private if each.name != OWN]
+        return any(each.is_relative_to(place) or place.is_relative_to(each) for each in private)
 
     @property
     def limits(self) -> Limits:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib.metadata import requires
 from pathlib import Path
 
-from grader.classroom.assignment import KEYS, Assignment
+from grader.classroom.assignment import Assignment
 from grader.classroom.keys import IssuedTables
 from grader.classroom.preflight import require_passing_solutions
 from grader.errors import UnusableInput
@@ -54,7 +54,7 @@ def package_classroom50(assignment: Assignment, out: Path) -> list[str]:
             "Classroom 50 publishes its autograders, and this assignment has only exercises of your own, whose "
             "suites are private. Grade the clones with `gdgrade grade` instead."
         )
-    if assignment.folder.is_relative_to(out.resolve()) or out.resolve() == assignment.folder / KEYS:
+    if assignment.is_exposed_by(out):
         raise UnusableInput(f"{out} would publish the assignment's secret or keys. Choose another --out.")
     if (out / "autograder.py").exists() and not (out / BUNDLE).exists():
         raise UnusableInput(f"{out} holds an autograder that gdgrade did not make. Move it, or choose another --out.")

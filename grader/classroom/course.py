@@ -132,11 +132,14 @@ class Course:
             raise UnusableInput(f"{folder} cannot be moved to {target}. Rename it, or make the course elsewhere.")
         if (other := CourseFolder.around(source)) and other != self._root and name in other.settings.assignments:
             raise UnusableInput(f"{name} is part of {other.name}. First remove its line from {COURSE_SETTINGS} there.")
-        assignment = Assignment.load(source, self._root)
+        assignment = Assignment.under(self._root, source)
         self._require_own_secret(assignment)
+        for each in self.all().values():
+            each.remember_grades()
         with assignment.gradebook() as gradebook:
             united(self.book.students(), gradebook.students(), name)
-        self.all()
+            with suppress(UnusableInput):  # Its settings may be whole only with the course's.
+                Operations(Assignment.under(None, source), gradebook).remember_grades()
         if source != target:
             shutil.move(source, target)
         write_whole(self.folder / COURSE_SETTINGS, listing)
@@ -204,7 +207,7 @@ class Course:
                 f"{self.folder / COURSE_SETTINGS} lists {name}, but {folder} is no assignment's own folder. "
                 "Move that folder there, or correct the line."
             )
-        return Assignment.load(folder, self._root)
+        return Assignment.under(self._root, folder)
 
     def _opened(self, assignment: Assignment) -> Operations:
         """An assignment's first use in a course is its joining, so one that was moved in by hand is checked too."""
@@ -216,7 +219,11 @@ class Course:
         if assignment.fingerprint not in self._books:
             self._books[assignment.fingerprint] = assignment.gradebook()
         gradebook = self._books[assignment.fingerprint]
-        if assignment.fingerprint not in self.book.ties():
+        is_known, is_tied = assignment.fingerprint in self.book.ties(), self._root.fingerprint in gradebook.ties()
+        if is_known != is_tied:
+            lost = f"The gradebook of {assignment.name}" if is_known else f"The book of {self.name}"
+            notify(f"{lost} is not the one that was in use. If it was lost, or `database` has changed, put that right.")
+        if not (is_known and is_tied):
             self.book.save_students(united(self.book.students(), gradebook.students(), assignment.name))
             self.tokens.take_over(assignment.name, gradebook)
             for each in gradebook.in_force("drop").values():

@@ -27,6 +27,7 @@ class Lateness:
     accepted: bool = True
     slip_days: int = 0  # So many of the days cost nothing.
     doubt: str = ""  # Why it is not known how many slip days are left, and so what it costs.
+    in_grace: bool = False  # Past the deadline, and on time all the same.
 
     @property
     def remark(self) -> str:
@@ -45,10 +46,13 @@ class Cost:
     due: datetime | None
     is_extended: bool
     is_excused: bool
-    in_grace: bool
     lateness: Lateness
     spends: int  # Slip days, beyond those that this assignment has taken already.
     left: int | None  # After that. None if the course has no slip days.
+
+    @property
+    def in_grace(self) -> bool:
+        return self.lateness.in_grace
 
     @property
     def sentence(self) -> str:
@@ -59,14 +63,14 @@ class Cost:
         if self.is_excused:
             return "You are excused from this assignment, so it neither counts nor costs anything."
         if not lateness.days:
-            return "The deadline has passed, but this is within the grace period." if self.in_grace else ""
+            return "The deadline has passed, but this is within the grace period." if lateness.in_grace else ""
         if lateness.doubt:
             return f"{late}. What that costs is known once your instructor has settled your slip days."
-        parts = [f"it uses {counted(self.spends, 'slip day')}, leaving {self.left}"] if self.spends else []
-        if earlier := lateness.slip_days - self.spends:
-            parts.append(f"{counted(earlier, 'day')} of that you have already paid for with slip days")
-        parts += [f"{marks(lateness.percent)}% is taken off"] if lateness.percent else []
-        return f"{late}: {', and '.join(parts) or 'nothing is taken off'}."
+        penalty = f"{marks(lateness.percent)}%" if lateness.percent else "Nothing"
+        if not lateness.slip_days:
+            return f"{late}. {penalty} is taken off."
+        spent = counted(self.spends, "more slip day" if self.spends < lateness.slip_days else "slip day")
+        return f"{late}. It uses {spent}, leaving {self.left}. {penalty} is taken off."
 
 
 class Deadlines:
@@ -114,8 +118,11 @@ class Deadlines:
         return max(1, math.ceil((moment.astimezone(due.tzinfo) - due) / timedelta(days=1)))
 
     def lateness(self, student: str, submitted_at: datetime | None) -> Lateness:
-        if submitted_at is None or not (days := self.days_late(student, submitted_at)):
+        due = self.due(student)
+        if submitted_at is None or due is None or submitted_at.replace(microsecond=0) <= due.astimezone(UTC):
             return ON_TIME
+        if not (days := self.days_late(student, submitted_at)):
+            return Lateness(in_grace=True)
         return self.priced(days, *(self._available(student, submitted_at) if self.takes_slip_days else (0, "")))
 
     def priced(self, days: int, slip_days: int, doubt: str = "") -> Lateness:

@@ -43,7 +43,6 @@ class Filled:
     above: list[str] = field(default_factory=list)  # Over the maximum, by extra credit.
     flagged: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
-    unmatched: list[str] = field(default_factory=list)  # Rows of the file.
     absent: list[str] = field(default_factory=list)  # Graded students with no row.
     unowned: list[str] = field(default_factory=list)  # Work that fits no student, where somebody gets a zero.
 
@@ -60,7 +59,6 @@ class Filled:
         yield from _listed("Above the maximum by extra credit, which the LMS must be set to allow", self.above)
         yield from _listed("Filled in, but for you to look at", self.flagged)
         yield from _listed("Left as they were", self.left)
-        yield from _listed("Rows not matched to a student, and left as they were", self.unmatched)
         yield from _listed("Graded, but not matched to a row", self.absent)
 
 
@@ -73,10 +71,13 @@ class Export:
     columns: dict[str, Filled] = field(default_factory=dict)  # By assignment.
     skipped: list[str] = field(default_factory=list)  # The assignments that got no column, and why.
     renamed: list[str] = field(default_factory=list)
+    unmatched: dict[int, str] = field(default_factory=dict)  # By the line of their row.
 
     def lines(self) -> list[str]:
         told = [line for each in self.columns.values() for line in each.lines()]
-        told += [*_listed("Matched by id, under another name", self.renamed), *_listed("Not filled in", self.skipped)]
+        told += _listed("Matched by id, under another name", self.renamed)
+        told += _listed("Rows not matched to a student, and left as they were", list(self.unmatched.values()))
+        told += _listed("Not filled in", self.skipped)
         return list(map(printable, told))
 
 
@@ -121,15 +122,18 @@ def fill(
         for row, person, match in zip(rows, persons, matches, strict=True):
             if not isinstance(match, Student):
                 cause = match.reason if match else described(person)
-                filled.unmatched.append(f"line {row.line}: {cause}{_kept(row[target.place])}")
+                export.unmatched[row.line] = f"line {row.line}: {cause}" + _kept(row[target.place]) * (
+                    not assignments[1:]
+                )
                 continue
             if has_other_name(match, person) and not export.columns:
                 export.renamed.append(f"line {row.line}: {person.name} is taken for {described(match)}")
             if (cell := column.cell(row, waiting.pop(match.id))) is not None:
                 cells[row.line][target.place] = cell
-        if len(filled.unmatched) == len(rows):
+        if len(waiting) == len(summary.grades):
+            first = next(iter(export.unmatched.values()), "it has none")
             raise UnusableInput(
-                f"No row of {path} is clearly a student of {assignment.name} ({filled.unmatched[0]}). Check that it is "
+                f"No row of {path} is clearly a student of {assignment.name} ({first}). Check that it is "
                 "this course's file, and correct its rows or name the column that holds their ids with --id-column."
             )
         filled.absent = [described(each.student) for each in waiting.values() if each.total is not None]

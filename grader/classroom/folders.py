@@ -106,7 +106,8 @@ class CourseFolder(Folder):
         return self.folder / SECRET, self.folder / BOOK
 
     def gradebook(self) -> Gradebook:
-        return Gradebook(self.settings.database or self.folder / BOOK, self.fingerprint)
+        """Its book. In PostgreSQL, an assignment that joins may have its own tables in the same database."""
+        return Gradebook(self.settings.database or self.folder / BOOK, self.fingerprint, "course")
 
     def listing(self, name: str) -> bytes:
         """What course.toml would be with this assignment among the others."""

@@ -206,7 +206,8 @@ class Rules:
         if ruling := self.exemptions.get(student.id):
             grade.status, grade.cause = _EXEMPT[ruling.kind]
             otherwise = "" if grade.exact is None else f"without that it would be {grade.total}"
-            grade.exact, grade.remarks, grade.flags, grade.contenders = None, (ruling.reason, otherwise), (), ()
+            remarks = [ruling.reason, otherwise]
+            return replace(grade, exact=None, lateness=ON_TIME, remarks=tuple(remarks), flags=(), contenders=())
         return grade
 
     def _choose(self, options: list[Grade]) -> Grade:
@@ -292,6 +293,8 @@ class Rules:
             yield grade.lateness.remark
         elif self.assignment.settings.deadline and grade.attempt.time is None:
             yield UNTIMED
+        elif grade.lateness.in_grace:
+            yield "within the grace period"
 
     def _for_a_person(self, grade: Grade) -> Iterator[str]:
         if (attempt := grade.attempt) is None:
@@ -301,7 +304,7 @@ class Rules:
         if self.deadlines.can_cost and attempt.time and grade.status in ("graded", "too_late"):
             if not first.time and first.import_id:
                 yield "no trusted time of its own, so that of the work before it is used"
-            elif first.route == "canvas" and first.is_late and not (grade.lateness.days or is_extended):
+            elif first.route == "canvas" and first.is_late and grade.lateness == ON_TIME and not is_extended:
                 yield "Canvas marks it LATE, but its time is before the deadline"
         if last.is_draft:
             yield "it is a draft, which was never submitted"

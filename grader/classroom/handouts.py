@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from grader.classroom.assignment import KEYS, Assignment
+from grader.classroom.assignment import Assignment
 from grader.classroom.keys import IssuedTables
 from grader.curriculum.course import Exercise, with_imports
 from grader.curriculum.materials import CONFTEST, Material
@@ -96,8 +96,7 @@ class Handouts:
         return files
 
     def _write(self, root: Path, files: dict[str, bytes]) -> None:
-        private, place = self._assignment.folder, root.resolve()
-        if private.is_relative_to(place) or place.is_relative_to(private / KEYS):
+        if self._assignment.is_exposed_by(root):
             raise UnusableInput(
                 f"A handout in {root} would hold the assignment's secret or keys. Choose another --out."
             )

@@ -84,6 +84,12 @@ class Operations(Register):
         """These students have been shown their grades, so a later change is counted from them."""
         self.gradebook.list_grades({student: self.grade(student).listing for student in students})
 
+    def remember_grades(self) -> None:
+        """Grades that were never listed, as after an upgrade, are the ones from which the first change is counted."""
+        if not self.gradebook.has_listed_grades():
+            grades = self.grades()
+            self.gradebook.list_grades({each.student.id: each.listing for each in grades if not each.is_absent})
+
     # Work coming in.
 
     def take_in(
@@ -127,13 +133,13 @@ class Operations(Register):
                 f"If it does belong to {assignment.name}, add --anyway."
             )
         before_storing()
-        self._remember_grades()
+        self.remember_grades()
         self._admit(joining, from_roster=bool(roster))
         gradebook.hand_ins.add_import(intake.path, intake.subject, intake.seals, intake.compare)
         return intake
 
     def undo(self) -> Import:
-        self._remember_grades()
+        self.remember_grades()
         if undone := self.gradebook.hand_ins.undo():
             return undone
         raise UnusableInput("There is no import to undo. Only what `gdgrade grade` has read can be taken back.")
@@ -193,7 +199,7 @@ class Operations(Register):
         if again is None:
             chosen = self._unmarked(attempts)
         else:
-            self._remember_grades()
+            self.remember_grades()
             chosen = [each for student in again for each in attempts[student.id] if not each.fault]
         chosen = list({attempt.work: attempt for attempt in chosen}.values())
         with progress(len(chosen)) as advance:
@@ -277,7 +283,7 @@ class Operations(Register):
             each for each in self.gradebook.overrides({each.student for each in given}) if not each.withdrawn_at
         )
         replaced = [each for each in standing if (each.student, each.exercise, each.answer) in answers]
-        self._remember_grades()
+        self.remember_grades()
         self.gradebook.change_overrides(replaced, "replaced", *given)
         self.note_grades({each.student for each in given})
 
@@ -300,7 +306,7 @@ class Operations(Register):
 
     def _deciding(self, student: str, store: Callable[[], None]) -> tuple[Grade, Grade]:
         before = self.grade(student)
-        self._remember_grades()
+        self.remember_grades()
         store()
         self.note_grades([student])
         return before, self.grade(student)
@@ -309,12 +315,6 @@ class Operations(Register):
         if students and self.course and not self.course.is_single:
             self.course.admit(students, with_groups=False)
         self.gradebook.save_students(students, from_roster)
-
-    def _remember_grades(self) -> None:
-        """Grades that were never listed, as after an upgrade, are the ones from which the first change is counted."""
-        if not self.gradebook.has_listed_grades():
-            grades = self.grades()
-            self.gradebook.list_grades({each.student.id: each.listing for each in grades if not each.is_absent})
 
     def _timings(self, path: Path, directory: Directory) -> dict[str, Timing]:
         timings = read_times(path, directory)

@@ -51,9 +51,8 @@ class Register:
         lateness, due = deadlines.lateness(student, now), deadlines.due(student)
         spends = max(0, lateness.slip_days - balance.spent.get(self.assignment.name, 0)) if balance else 0
         spends = 0 if is_excused else spends
-        in_grace = due is not None and now.replace(microsecond=0) > due and not lateness.days
         left = max(0, balance.left - spends) if balance else None
-        return Cost(due, deadlines.is_extended(student), is_excused, in_grace, lateness, spends, left)
+        return Cost(due, deadlines.is_extended(student), is_excused, lateness, spends, left)
 
     def spending(self, students: Whose) -> Spending:
         """What these students' slip days depend on in this assignment."""

@@ -52,8 +52,8 @@ def moment_of(value: object, time_of_day: time = time.max) -> datetime:
 
 
 def checked_name(name: str) -> str:
-    if name.lower() in RESERVED:
-        raise ValueError(f"the course's pages use the name {name} themselves. Give the folder another")
+    if name.lower() in RESERVED or name in CourseSettings.model_fields:
+        raise ValueError("a course uses that name itself. Give the folder another")
     if not _NAME.fullmatch(name):
         raise ValueError("an assignment's name is part of its address. Use only a-z, 0-9, dots and dashes, as in hw1")
     return name
@@ -83,7 +83,6 @@ class _Common(_Table):
     format: int = FORMAT
     title: str = Field(min_length=1, max_length=200)
     counts: Annotated[Literal["latest", "best"], BeforeValidator(lambda word: str(word).strip().lower())] = "latest"
-    one_slip_costs_once: bool = Field(default=False, strict=True)  # New assignments' files switch it on.
     time_zone: str | None = None
     grace_minutes: int = Field(default=0, ge=0, le=1440, strict=True)
     late_penalty: float = Field(default=100, ge=0, le=100, strict=True)
@@ -149,6 +148,7 @@ class CourseSettings(_Common):
 class Settings(_Common):
     release: Start | None = None
     deadline: Moment | None = None
+    one_slip_costs_once: bool = Field(default=False, strict=True)  # New assignments' files switch it on.
     packages: tuple[Annotated[str, AfterValidator(checked)], ...] = ()
     exercises: dict[str, Marks] = Field(min_length=1)
     extra_credit: dict[str, Marks] = {}
@@ -179,7 +179,6 @@ class Settings(_Common):
 
 
 _Settings = TypeVar("_Settings", Settings, CourseSettings)
-_KEYS = {*Settings.model_fields, *CourseSettings.model_fields}
 
 
 def read_settings(path: Path, model: type[_Settings], defaults: Mapping[str, Any] = {}) -> _Settings:
@@ -197,7 +196,7 @@ def read_settings(path: Path, model: type[_Settings], defaults: Mapping[str, Any
         raise UnusableInput(f"{path} has format {found['format']}, from a later gdgrade. Install that one.")
     for table in ("exercises", "extra_credit", "extensions", "limits", "ci", "assignments"):
         # A key added at the end of the file lands in the last table, which surprises everyone once.
-        if isinstance(found.get(table), dict) and (astray := found[table].keys() & _KEYS):
+        if isinstance(found.get(table), dict) and (astray := found[table].keys() & model.model_fields.keys()):
             raise UnusableInput(f"{path}: {min(astray)} is under [{table}]. Move it above the first [table].")
     try:
         return model.model_validate({"title": path.resolve().parent.name, **defaults} | found)
@@ -215,7 +214,7 @@ def with_lines(text: str, table: str, lines: str) -> str:
 def _explained(error: ErrorDetails, model: type[_Common]) -> str:
     key = ".".join(str(each) for each in error["loc"] if each != "[key]")
     if error["type"] == "extra_forbidden":
-        if key in _KEYS:
+        if key in Settings.model_fields or key in CourseSettings.model_fields:
             where = "the course.toml of a course" if model is Settings else "each assignment's assignment.toml"
             return f"{key}: this belongs in {where}"
         table: Any = model.model_fields[str(error["loc"][0])].annotation if error["loc"][1:] else model

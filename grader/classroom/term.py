@@ -63,6 +63,7 @@ def term_table(
     standings = [
         _standing(each, {name: grades[name][each.id] for name in chosen}, weights, maxima, no_zeros, slip_days)
         for each in course.book.students(students)
+        if all(each.id in known for known in grades.values())  # Somebody may be enrolled meanwhile.
     ]
     return Term(weights, bool(course.settings.slip_days), standings)
 

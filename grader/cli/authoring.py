@@ -181,7 +181,8 @@ def verify(assignment: Path, handouts: Path | None) -> None:
     for folder in assignments_in(assignment):
         loaded, prefix = Assignment.load(folder), "" if folder == assignment else f"{folder.name}/"
         width = max(len(subject) for subject in ("handouts", *(each.id for each in loaded.exercises)))
-        for row in verify_assignment(loaded, handouts):
+        own = handouts / folder.name if prefix and handouts and (handouts / folder.name).is_dir() else handouts
+        for row in verify_assignment(loaded, own):
             verdict = click.style("FAILED", fg="red") if row.faults else click.style("ok    ", fg="green")
             click.echo(f"{verdict}  {prefix}{row.subject:{width}}  {row.topic:8}  {printable(row.summary)}")
             for note in row.notes:

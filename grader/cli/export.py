@@ -117,7 +117,7 @@ def term(course: Path, names: tuple[str, ...], out: Path | None, zeros: bool) ->
             f"{name} {table.share(name)}% (out of {opened.operations(name).assignment.max_score})"
             for name in table.names
         )
-        click.echo(f"Weights: {', '.join(weights)}.")
+        click.echo(f"Weights: {', '.join(weights) or 'none yet'}.")
         if not names and (later := [name for name in opened.names if name not in table.names]):
             click.echo(f"Left out, as not yet released: {', '.join(later)}.")
     if out:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from grader.classroom.summary import Summary
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-_refresh_option = click.option("--out", type=_FOLDER, help="Write grades.csv and the reports anew in this folder.")
+refresh_option = click.option("--out", type=_FOLDER, help="Write grades.csv and the reports anew in this folder.")
 _attempt_option = click.option(
     "--attempt", type=int, metavar="N", help="Which attempt. By default, the one that counts."
 )
@@ -105,7 +105,7 @@ def grade(
 @click.command()
 @assignment_argument
 @click.argument("students", metavar="[STUDENT]...", nargs=-1)
-@_refresh_option
+@refresh_option
 @workers_option
 @scheduler_option
 @unconfined_option
@@ -128,30 +128,23 @@ def regrade(
     """
     for folder in assignments_in(assignment):
         is_named = folder == assignment
-        click.echo("" if is_named else f"{folder.name}:\n", nl=False)
-        _regrade(folder, students, out if is_named or not out else out / folder.name, workers, scheduler, unconfined)
-
-
-def _regrade(
-    assignment: Path,
-    students: Sequence[str],
-    out: Path | None,
-    workers: int | None,
-    scheduler: str | None,
-    unconfined: bool,
-) -> None:
-    with _working(assignment, out, workers, scheduler) as (operations, executor):
-        grading = _grading(operations, executor, unconfined)
-        chosen = operations.find_students(students) or operations.gradebook.students()
-        grading.prove().result()
-        run = operations.mark(lambda: grading, chosen, partial(progress, "Marking"))
-        click.echo(f"Marked {counted(run.marked - len(run.failures), 'attempt')} again: {len(run.changes)} changed.")
-        _report(run, operations, out, executor)
+        results = out if is_named or not out else out / folder.name
+        if not is_named:
+            click.echo(f"{folder.name}:")
+        with _working(folder, results, workers, scheduler) as (operations, executor):
+            grading = _grading(operations, executor, unconfined)
+            chosen = operations.find_students(students) or operations.gradebook.students()
+            grading.prove().result()
+            run = operations.mark(lambda: grading, chosen, partial(progress, "Marking"))  # noqa: B023 (used at once)
+            click.echo(
+                f"Marked {counted(run.marked - len(run.failures), 'attempt')} again: {len(run.changes)} changed."
+            )
+            _report(run, operations, results, executor, with_others=is_named)
 
 
 @click.command()
 @assignment_argument
-@_refresh_option
+@refresh_option
 @workers_option
 @unconfined_option
 def undo(assignment: Path, out: Path | None, workers: int | None, unconfined: bool) -> None:
@@ -190,7 +183,7 @@ def undo(assignment: Path, out: Path | None, workers: int | None, unconfined: bo
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Take the marks from a table: answers/marks.csv of the results, or one with the columns id,mark,comment.",
 )
-@_refresh_option
+@refresh_option
 def mark(
     assignment: Path,
     student: str | None,
@@ -236,12 +229,10 @@ def mark(
             click.echo(f"{table} has no column headed `comment`, so no comment was taken from it.")
         if not changes:
             click.echo("No mark changed.")
-        if out:
-            with start_workers(None, None) as executor:
-                _publish(operations.summary(), operations, out, executor)
-        else:
+        if not out:
             click.echo(f"Still waiting for a mark: {counted(len(operations.summary().waiting), 'student')}.")
-            click.echo(_NOT_REFRESHED if changes else "", nl=bool(changes))
+        if out or changes:
+            refresh(operations, out)
 
 
 @click.command()
@@ -252,7 +243,7 @@ def mark(
 @click.option("--exercise", help="Set this exercise's score, to which a late penalty still applies, and not the total.")
 @_attempt_option
 @click.option("--withdraw", is_flag=True, help="Take back an earlier override, in place of giving a SCORE.")
-@_refresh_option
+@refresh_option
 def override(
     assignment: Path,
     student: str,
@@ -290,11 +281,7 @@ def override(
             before, after = operations.set_override(student, score, reason, exercise, attempt)
         click.echo(grade_line(operations.assignment, after))
         click.echo(f"Before, it was {before.status if before.total is None else before.total}.")
-        if out:
-            with start_workers(None, None) as executor:
-                _publish(operations.summary(), operations, out, executor)
-        else:
-            click.echo(_NOT_REFRESHED)
+        refresh(operations, out)
 
 
 @click.command()
@@ -327,6 +314,15 @@ def explain(assignment: Path, student: str, exercises: tuple[str, ...], attempt:
             click.echo(part + "\n")
 
 
+def refresh(operations: "Operations", out: Path | None) -> None:
+    """After a decision of staff's, for which nothing was marked."""
+    if out:
+        with start_workers(None, None) as executor:
+            _publish(operations.summary(), operations, out, executor)
+    else:
+        click.echo(_NOT_REFRESHED)
+
+
 @contextmanager
 def _working(
     folder: Path,
@@ -353,7 +349,9 @@ def _grading(
     return Grading(assignment, gradebook, executor, unconfined=unconfined, private=private, reveal=reveal)
 
 
-def _report(run: "MarkingRun", operations: "Operations", out: Path | None, executor: Executor) -> None:
+def _report(
+    run: "MarkingRun", operations: "Operations", out: Path | None, executor: Executor, with_others: bool = True
+) -> None:
     from grader.classroom.explanation import change_line
     from grader.classroom.grading import NO_POINTS
 
@@ -361,7 +359,7 @@ def _report(run: "MarkingRun", operations: "Operations", out: Path | None, execu
     is_first = len(run.changes) == len(run.summary.totals) and all(each.old.status == "missing" for each in run.changes)
     if not is_first:
         echo_some(f"Grades that changed ({len(run.changes)}):", list(map(change_line, run.changes)), most=None)
-    if (course := operations.course) and course.settings.slip_days:
+    if with_others and (course := operations.course) and course.settings.slip_days:
         echo_changes(each for each in course.all().values() if each is not operations)
     if out:
         _publish(run.summary, operations, out, executor)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from grader.cli.grading import refresh, refresh_option
 from grader.cli.options import assignment_argument, course_argument
 from grader.cli.staff import echo_some, enrol, opening, roster_options, the_assignment
 from grader.errors import UnusableInput
@@ -86,7 +87,7 @@ def tokens(
     if roster:
         enrol(course, roster, id_column)
     with opening(course) as opened:
-        for each in opened.all().values():
+        for each in () if revoke or staff else map(opened.operations, [opened.named] if opened.named else opened.names):
             if each.assignment.is_personal:  # Someone who only uses the pages needs points, but no handout.
                 issue_datasets(each.assignment, each.gradebook)
         if staff:
@@ -115,7 +116,8 @@ def tokens(
 @click.argument("until", required=False)
 @_reason_option
 @_withdraw_option
-def extend(assignment: Path, student: str, until: str | None, reason: str, withdraw: bool) -> None:
+@refresh_option
+def extend(assignment: Path, student: str, until: str | None, reason: str, withdraw: bool, out: Path | None) -> None:
     """Give a student a later deadline: a time, a date for the end of that day, or days after the class's.
 
     It takes the place of any earlier extension of theirs, and of one in assignment.toml.
@@ -129,9 +131,9 @@ def extend(assignment: Path, student: str, until: str | None, reason: str, withd
     if withdraw == (until is not None):
         raise click.UsageError("Give either a time to extend UNTIL, or --withdraw.")
     if until is None:
-        _decide(assignment, student, lambda operations, id: operations.withdraw_ruling(id, "extension", reason))
+        _decide(assignment, student, out, lambda operations, id: operations.withdraw_ruling(id, "extension", reason))
     else:
-        _decide(assignment, student, lambda operations, id: operations.extend(id, until, reason))
+        _decide(assignment, student, out, lambda operations, id: operations.extend(id, until, reason))
 
 
 @click.command()
@@ -139,7 +141,8 @@ def extend(assignment: Path, student: str, until: str | None, reason: str, withd
 @click.argument("student")
 @_reason_option
 @_withdraw_option
-def excuse(assignment: Path, student: str, reason: str, withdraw: bool) -> None:
+@refresh_option
+def excuse(assignment: Path, student: str, reason: str, withdraw: bool, out: Path | None) -> None:
     """Excuse a student from an assignment. It gets no grade, uses no slip days, and their others weigh more.
 
     \b
@@ -147,9 +150,9 @@ def excuse(assignment: Path, student: str, reason: str, withdraw: bool) -> None:
       gdgrade excuse ml101/hw2 s17 --reason "In hospital"
     """
     if withdraw:
-        _decide(assignment, student, lambda operations, id: operations.withdraw_ruling(id, "excusal", reason))
+        _decide(assignment, student, out, lambda operations, id: operations.withdraw_ruling(id, "excusal", reason))
     else:
-        _decide(assignment, student, lambda operations, id: operations.excuse(id, reason))
+        _decide(assignment, student, out, lambda operations, id: operations.excuse(id, reason))
 
 
 @click.command()
@@ -177,10 +180,13 @@ def drop(course: Path, students: tuple[str, ...], reason: str, withdraw: bool) -
             click.echo(f"{described(student)} is {'back in' if withdraw else 'dropped from'} {opened.name}.")
 
 
-def _decide(folder: Path, name: str, decision: Callable[["Operations", str], object]) -> None:
+def _decide(folder: Path, name: str, out: Path | None, decision: Callable[["Operations", str], object]) -> None:
     """Shows the grade that a decision leaves, and any other that it changes through slip days."""
     from grader.classroom.explanation import grade_line, slip_line
+    from grader.classroom.summary import check_folder
 
+    if out:
+        check_folder(out)
     with opening(the_assignment(folder)) as course:
         named, student = course.operations(course.named or ""), course.find_students([name])[0].id
         others = [each for each in course.all().values() if each is not named] if course.settings.slip_days else []
@@ -193,6 +199,7 @@ def _decide(folder: Path, name: str, decision: Callable[["Operations", str], obj
                 click.echo(f"Before, it was {before.status if before.total is None else before.total}.")
         if slips := slip_line(course.slip_days(student)):
             click.echo(slips)
+        refresh(named, out)
 
 
 def _staff(course: "Course", names: Sequence[str], must_exist: bool) -> list["Holder"]:

@@ -130,8 +130,8 @@ def echo_changes(assignments: Iterable["Operations"]) -> None:
     from grader.classroom.explanation import change_line
 
     for each in assignments:
-        changes = each.list_changes(each.grades())
-        lines = [change_line(change) for change in changes if change.old.status not in ("missing", "pending")]
+        each.remember_grades()
+        lines = list(map(change_line, each.list_changes(each.grades())))
         echo_some(f"Grades that changed in {each.assignment.name} ({len(lines)}):", lines, most=None)
 
 

@@ -70,7 +70,7 @@ class Database:
 
     def __init__(self, where: Path | str, schema: str | None = None) -> None:
         """Several can lie in one PostgreSQL database, each in a schema of its own."""
-        self._schema = schema
+        self._schema = None if isinstance(where, Path) else schema
         self._file: tuple[Path, os.stat_result] | None = None
         if isinstance(where, Path):
             if not where.exists():

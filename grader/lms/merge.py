@@ -85,6 +85,8 @@ def united(known: Sequence[Student], joining: Sequence[Student], whose: str) -> 
         twins = [each for each in directory.named(new.name) if each.id not in present and _may_be(each, new)]
         if isinstance(match, Doubt):
             doubts.append(match.reason)
+        elif new.is_anonymous and known and not match:
+            doubts.append(f"{new.id} of {whose} is only a Moodle participant number")
         elif (same := match or old or next(iter(twins), None)) and (same.id != new.id or not match):
             doubts.append(f"{described(new)} of {whose} seems to be {described(same)} of the course, with another id")
         elif match and has_other_name(match, new):
@@ -94,7 +96,7 @@ def united(known: Sequence[Student], joining: Sequence[Student], whose: str) -> 
     if doubts:
         raise UnusableInput(
             f"The students of {whose} do not agree with the course's, so nothing was changed:\n{_some(doubts)}"
-            f"If only a name differs, first give the newer roster to both. Ids cannot change: let {whose} join a "
+            f"Where names differ, first give the newer roster to both. Ids cannot change: let {whose} join a "
             "course that has no students yet, and add the roster afterwards."
         )
     return result

@@ -4,6 +4,7 @@ import pytest
 
 from grader.classroom.assignment import Assignment
 from grader.lms.roster import Student
+from tests.classroom.course import CourseTerm
 from tests.classroom.term import InThisProcess, Term
 from tests.service.postgres import postgres_server, postgres_url  # noqa: F401
 
@@ -33,3 +34,9 @@ def in_this_process(monkeypatch):
 @pytest.fixture
 def term(gdgrade, tmp_path, in_this_process):
     return Term(gdgrade, tmp_path)
+
+
+@pytest.fixture
+def ml(gdgrade, tmp_path, in_this_process):
+    """A course with the students ada, bo and cy, who have 2 slip days and lose 10% a day after those."""
+    return CourseTerm(gdgrade, tmp_path).begin()

@@ -11,6 +11,8 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, Table, create_engine, make_url, text
 
+from grader.classroom.course import Course
+from grader.classroom.tokens import digest
 from grader.gradebook import database
 from tests.classroom.cohort import RIGHT_1, grades, rows_of
 from tests.releases.make import DRAFT
@@ -100,3 +102,24 @@ def test_it_is_migrated_in_postgresql_too(gdgrade, term, postgres_url):  # noqa:
     test_stored_results_still_count(gdgrade, term)
     assert gdgrade("override", hw, "ann", 3, "--reason", "New rows get ids of their own").exit_code == 0
     assert "0 changed" in gdgrade("regrade", hw, "--workers", 1).output
+
+
+def test_it_joins_a_course_with_its_grades_and_tokens(gdgrade, term):
+    course, before = term / "ml", rows_of(term / "grades.csv")
+    tokens = {name: token for name, token in csv.reader((term / "tokens.csv").read_text().splitlines()) if "_" in token}
+    gdgrade("new", course, "--course")
+    result = gdgrade("join", course, term / "assignment")
+    assert (result.exit_code, "changed" in result.output) == (0, False)
+    assert "0 changed" in gdgrade("regrade", course, "--out", term / "out", "--workers", 1).output
+    assert marks_in(rows_of(term / "out/assignment/grades.csv")) == marks_in(before)
+    with Course.open(course) as opened:
+        assert {name: opened.tokens.holder(digest(token)).name for name, token in tokens.items()} == {
+            name: name for name in tokens
+        }
+    assert "kim" not in gdgrade("tokens", course).stdout
+
+
+def test_joining_lists_the_grades_that_the_courses_policies_change(gdgrade, term):
+    gdgrade("new", term / "ml", "--course")
+    (term / "ml/course.toml").write_text("slip_days = 5\n")
+    assert "Grades that changed in assignment" in gdgrade("join", term / "ml", term / "assignment").output
