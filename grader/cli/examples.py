@@ -136,7 +136,7 @@ def plotted(
     if (compare == "rates" and rate) or (compare == "batches" and batch_size):
         raise UnusableInput(f"--compare {compare} chooses its own {compare}, so they cannot be given too.")
 
-    from grader.learner.figures import trained_at_length
+    from grader.learner.paths import trained_at_length
     from grader.learner.plots import picture
 
     train = partial(trained_at_length, own_sources()) if own_sources else None

@@ -13,10 +13,13 @@ from grader.curriculum.course import COURSE, Exercise
 from grader.learner.example import second_iteration
 from grader.learner.lessons import MAX_WIDTH, Hint, find_lesson
 from grader.marking.kinds import kind_of
-from grader.maths.derived import LINE
 from grader.report import Check, ExerciseReport
 
 STEPS_FILE = ".hints.json"
+WORKED_ADVICE = (
+    "Here is the worked example's second iteration, point by point. "
+    "Lay out your own values in the same way, and find the first column that goes wrong."
+)
 
 # How to question a line, by the pattern that it starts with. The first that fits applies.
 _QUESTIONS = {
@@ -40,8 +43,8 @@ def next_hint(exercise: Exercise, result: ExerciseReport, folder: Path, again: s
         return f"{exercise.id} passes already, so it needs no hint."
     check = _to_work_on(result)
     hints = [_wrapped(hint) for hint in hints_on(exercise, result, folder)]
-    if _follows_the_worked_example(_home_of(check, exercise), check.function):
-        hints.append(_worked_iteration(exercise))
+    if table := worked_iteration(exercise, result):
+        hints.append(f"{_wrapped(WORKED_ADVICE)}\n\n{table}")
     name = f"{check.function} in {_home_of(check, exercise).id}" if check.function else exercise.id
     if not hints:
         return _wrapped(f"There are no hints for {name}. For the feedback, run: gdgrade check {exercise.id}")
@@ -75,6 +78,17 @@ def hints_on(exercise: Exercise, result: ExerciseReport | None, folder: Path) ->
     return questions[:1] + [hint.text for hint in hints]
 
 
+def worked_iteration(exercise: Exercise, result: ExerciseReport | None) -> str:
+    """The table of the last hint, for a built-in sheet or a built-in function of a line and its points."""
+    check = _to_work_on(result)
+    home = _home_of(check, exercise)
+    is_of_a_line = re.search(rf"(?m)^def {re.escape(check.function)}\(\s*x:[^)]*\bw:", home.stub)
+    if not home.is_built_in or (home.is_code and (not is_of_a_line or "def sigmoid" in home.stub)):
+        return ""
+    # On a sheet, the working would be the formula that is asked for.
+    return second_iteration(show_working=kind_of(exercise).runs_code)
+
+
 def _to_work_on(result: ExerciseReport | None) -> Check:
     checks = result.checks if result else []
     unanswered = (check for check in checks if check.status == "unanswered")
@@ -96,26 +110,6 @@ def _words(text: str) -> set[str]:
 
 def _code_in(hint: Hint) -> set[str]:
     return _words(" ".join(hint.text.split("`")[1::2]))
-
-
-def _follows_the_worked_example(exercise: Exercise, function: str) -> bool:
-    """Whether it is a built-in sheet, or a built-in function of a line and its points."""
-    if not (exercise.is_built_in and exercise.is_code):
-        return exercise.is_built_in
-    from grader.marking.code.suite import load_suite  # Imported late: the service has no other use for pytest.
-
-    answer = load_suite(exercise).answers.get(function)
-    return answer is not None and {"x", "w", "b"} <= set(answer.parameters) and answer.model(()) is LINE
-
-
-def _worked_iteration(exercise: Exercise) -> str:
-    # On a sheet, the working would be the formula that is asked for.
-    table = second_iteration(show_working=kind_of(exercise).runs_code)
-    advice = (
-        "Here is the worked example's second iteration, point by point. "
-        "Lay out your own values in the same way, and find the first column that goes wrong."
-    )
-    return f"{_wrapped(advice)}\n\n{table}"
 
 
 def _take_step(path: Path, exercise_id: str, subject: str, last: int, restart: bool) -> int:

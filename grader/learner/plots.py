@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from grader.learner.paths import WHOLE_WAY
 from grader.maths.example import EXAMPLE, RIGHT, START, cost, descent, from_start, within
 from grader.maths.model import Numbers
 from grader.text import counted
@@ -22,7 +23,6 @@ Panel = Callable[[Axes], None]
 
 PANEL_WIDTH, PANEL_HEIGHT, TITLE_HEIGHT = 4.0, 4.8, 0.35  # Inches.
 AXES_LEFT, AXES_BOTTOM, AXES_SIDE = 0.8, 1.4, 3.0
-WHOLE_WAY = 2000  # Steps enough to arrive, on the worked example.
 MARKED_STEPS = 12  # The first steps get a dot each; later ones lie too close together.
 FAR_OFF = 1e9  # Further out, a path is far off every chart and only troubles the renderer.
 # Told apart without colour vision too. Later runs are thinner, so that one that lies on another leaves it visible.
@@ -62,7 +62,19 @@ def picture(
     compare: str | None = None,
     train: Callable[[float, int], Sequence[Numbers]] | None = None,
 ) -> bytes:
-    """Panels side by side, as PNG or SVG: of a comparison, or of one run with the learner's `train` over it."""
+    """Panels side by side, as PNG or SVG."""
+    runs, title = titled_runs(rate, iterations, batch_size, compare, train)
+    return _drawn(panels(runs), file_type, title)
+
+
+def titled_runs(
+    rate: float | None,
+    iterations: int | None,
+    batch_size: int | None,
+    compare: str | None,
+    train: Callable[[float, int], Sequence[Numbers]] | None = None,
+) -> tuple[list[Run], str]:
+    """Those of a comparison, or one run with the learner's `train` over it."""
     if compare:
         comparison = COMPARISONS[compare]
         rate, iterations = rate or comparison.rate, iterations or comparison.iterations
@@ -73,7 +85,7 @@ def picture(
         runs = (
             [Run("right path", path), Run("your train", train(rate, iterations))] if train else [Run("descent", path)]
         )
-    return _drawn(panels(runs), file_type, _title(None if compare == "rates" else rate, iterations, batch_size))
+    return runs, _title(None if compare == "rates" else rate, iterations, batch_size)
 
 
 def _title(rate: float | None, iterations: int, batch_size: int | None) -> str:

@@ -83,7 +83,7 @@ _ADVICE = (
         type="IndexError",
     ),
     _Advice("Print what that line divides by, and trace back to where it becomes 0.", type="ZeroDivisionError"),
-    _Advice("Run the code in Python yourself, and print the values that that line works with."),
+    _Advice("Print the values that that line works with."),
 )
 
 
@@ -175,7 +175,7 @@ def next_step(call: Call, expected: Any) -> str:
     if call.outcome.fault:
         return advice_on(call.outcome.fault)
     if expected is None:
-        return "Make this call in Python yourself, and hold the result against what the exercise asks for."
+        return "Print what this call gives, and hold that against what the exercise asks for."
     if form_text(call.outcome.value) != form_text(expected):
         return "Follow your result from that line to the return. Where does it take another form than Expected has?"
     return "Work this call out on paper as far as that line. What is needed where it is underlined?"
