@@ -45,7 +45,7 @@ class Grade:
     remarks: tuple[str, ...] = ()  # Why the total is not simply the sum of the marks.
     flags: tuple[str, ...] = ()  # What a person should look at. A flag changes no mark.
     label: str = ""  # What an LMS last called their work, after which it wants feedback named.
-    # These are empty unless the assignment has questions that a person marks.
+    # These are empty unless the assignment has questions that a person marks. One student's has `options` too.
     marks: dict[str, Override] = field(default_factory=dict)  # By question: those of the overrides that give its mark.
     unmarked: dict[str, float] = field(
         default_factory=dict
@@ -72,6 +72,16 @@ class Grade:
         """The most that the total can come to, once it is known."""
         percent = 0 if self.status == "needs_time" else self.lateness.percent
         return marks((sum(self.scores.values()) + sum(self.unmarked.values())) * (100 - percent) / 100)
+
+    @property
+    def worth(self) -> float | None:
+        """The total or, while a person has yet to mark some of it, the most that it can come to."""
+        return self.ceiling if self.status == "needs_mark" else self.total
+
+    @property
+    def sum(self) -> float:
+        """Of the exercises' marks."""
+        return total(self.scores.values())
 
     @property
     def reason(self) -> str:
@@ -150,6 +160,7 @@ class Rules:
     results: Mapping[Work, Result]
     failures: Mapping[Work, str]
     exemptions: Mapping[str, Ruling]  # By student: their drop, or else their excusal.
+    keeps_options: bool = False
 
     def grade(self, student: Student, attempts: Sequence[Attempt], overrides: Sequence[Override]) -> Grade:
         """`overrides` are the student's that have not been withdrawn, oldest first."""
@@ -196,7 +207,7 @@ class Rules:
         if grade.attempt and _shares_its_time(grade.attempt.first, attempts):
             flags.append("other work of theirs has the same time, so the times may not be those of this download")
         grade.flags = (*flags, *self._for_a_person(grade))
-        if self.assignment.questions:
+        if self.keeps_options or self.assignment.questions:
             grade.options = options
             if self.assignment.settings.counts == "best":
                 grade.contenders = [each.attempt for each in _contenders(options) if each.attempt and each.unmarked]

@@ -15,7 +15,7 @@ from grader.classroom.summary import Summary, summarise
 from grader.errors import UnusableInput
 from grader.gradebook import Gradebook
 from grader.gradebook.database import Whose
-from grader.gradebook.records import HandIn, Override
+from grader.gradebook.records import SERVICE, HandIn, Override, Result, content_hashes
 from grader.gradebook.results import Work
 from grader.lms.roster import Student, find_students
 from grader.report import Report, total
@@ -120,6 +120,19 @@ class Register:
         [grade] = self.grades(student)
         return grade
 
+    def rehearse(self, student: str, submission: Submission, now: datetime) -> tuple[Attempt, list[Attempt]]:
+        """The attempt that an upload would make or repeat, and all of the student's as they would then be."""
+        files = content_hashes(submission.files)
+        new = HandIn(student, SERVICE, "files", "", files, submission.account, now, time=now, id=-1)
+        attempts = self._derived([*self.gradebook.hand_ins.by_student(student)[student], new])
+        return next(each for each in attempts if each.holds(new.place)), attempts
+
+    def grade_with(self, attempt: Attempt, attempts: list[Attempt], scores: dict[str, float]) -> Grade:
+        """The grade after what was rehearsed, were that to earn these scores."""
+        result = Result(0, self.assignment.settings_hash, attempt.first.stored_at, "", scores, {}, None, {}, {}, [])
+        [grade] = self._grades(defaultdict(list, {attempt.student: attempts}), attempt.student, {attempt.work: result})
+        return grade
+
     def grades(self, students: Whose = None) -> list[Grade]:
         """By id, and also without that flag."""
         return self._grades(self._attempts(students), students)
@@ -164,10 +177,17 @@ class Register:
         marked = self.gradebook.results.marked(self.assignment.settings_hash)
         return [each for theirs in attempts.values() for each in theirs if not each.fault and each.work not in marked]
 
-    def _grades(self, attempts: defaultdict[str, list[Attempt]], student: Whose = None) -> list[Grade]:
+    def _grades(
+        self,
+        attempts: defaultdict[str, list[Attempt]],
+        student: Whose = None,
+        supposed: dict[Work, Result] | None = None,
+    ) -> list[Grade]:
         book = self.course.book if self.course else self.gradebook
         exemptions = self.gradebook.in_force("excusal", student) | book.in_force("drop", student)
-        rules = Rules(self.assignment, self._deadlines(student), *self.gradebook.results.current(student), exemptions)
+        results, failures = self.gradebook.results.current(student)
+        results, is_of_one = supposed | results if supposed else results, isinstance(student, str)
+        rules = Rules(self.assignment, self._deadlines(student), results, failures, exemptions, is_of_one)
         overrides: defaultdict[str, list[Override]] = defaultdict(list)
         for each in self.gradebook.overrides(student):
             overrides[each.student] += [] if each.withdrawn_at else [each]

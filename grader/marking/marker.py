@@ -22,7 +22,7 @@ class Marker:
     """
 
     def __init__(self, runner: Runner, secret: str | None = None, reveal: bool = False) -> None:
-        self._runner, self._secret, self._reveal = runner, secret, reveal
+        self.runner, self._secret, self._reveal = runner, secret, reveal
 
     def mark(
         self,
@@ -39,7 +39,7 @@ class Marker:
         Without `locates` the verdicts come sooner, and a mistake in code has no name and only a rough line.
         """
         context = Context(
-            self._runner, self._secret, self._reveal, dataset, origins or {}, tables or {}, locates, exercises
+            self.runner, self._secret, self._reveal, dataset, origins or {}, tables or {}, locates, exercises
         )
         present = [exercise for exercise in exercises if exercise.file in submission.files]
         results = {

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from http import HTTPStatus
 from pathlib import PurePosixPath
 
@@ -67,19 +68,7 @@ class Submissions:
         """Returns only once the work is durably stored. Work that is already in gets its first receipt again."""
         operations = self.operations
         submission = _submission(files, operations.assignment)
-
-        def admit(attempt: Attempt, earlier: list[Attempt]) -> None:
-            if attempt.unsettled.keys() - (earlier[-1].unsettled.keys() if earlier else ()):
-                # Its sender is there to put it right, which is quicker than waiting for staff.
-                raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, _unsettled(attempt.unsettled))
-            if len(attempt.files) > MAX_FILES:
-                raise _over_the_limit(f"With your earlier files this makes more than {MAX_FILES}")
-            _hold_to_deadline(operations, student, now)
-            hold_to_rates(sorted(each.first.stored_at for each in earlier), now)
-            if (limit := operations.assignment.settings.max_attempts) and len(earlier) >= limit:
-                problem = f"This assignment allows {counted(limit, 'attempt')}, and none is left."
-                raise Refusal(HTTPStatus.FORBIDDEN, problem)
-
+        admit = partial(self.admit, student, now)
         try:
             receipt = operations.hand_in(student, submission, now, admit, is_whole=is_whole, key=key)
         except KeyReused as error:
@@ -90,6 +79,24 @@ class Submissions:
             fields = {"assignment": operations.assignment.name, "attempt": receipt.attempt.id, "student": student}
             _log.info("stored", extra={"fields": fields})
         return receipt
+
+    def admit(self, student: str, now: datetime, attempt: Attempt, earlier: list[Attempt]) -> None:
+        """Raises if a new attempt is to be refused."""
+        operations = self.live.last.operations
+        if attempt.unsettled.keys() - (earlier[-1].unsettled.keys() if earlier else ()):
+            # Its sender is there to put it right, which is quicker than waiting for staff.
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, _unsettled(attempt.unsettled))
+        if len(attempt.files) > MAX_FILES:
+            raise _over_the_limit(f"With your earlier files this makes more than {MAX_FILES}")
+        _hold_to_deadline(operations, student, now)
+        hold_to_rates(sorted(each.first.stored_at for each in earlier), now)
+        if (limit := operations.assignment.settings.max_attempts) and len(earlier) >= limit:
+            problem = f"This assignment allows {counted(limit, 'attempt')}, and none is left."
+            raise Refusal(HTTPStatus.FORBIDDEN, problem)
+
+    def sorted_out(self, named: Iterable[tuple[str, bytes]]) -> Submission:
+        """Refuses the files as `hand_in` would, and stores nothing."""
+        return _submission(uploaded(named, self.assignment), self.assignment)
 
     def feedback(self, holder: Holder, attempt: Attempt) -> Report | None:
         """None until the attempt is marked by today's settings."""

@@ -2,7 +2,8 @@
 
 import atexit
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,7 +29,7 @@ class Setup(Shared):
     """What is the same for every job of a run. It has no repr, so that the secret reaches no log."""
 
     exercises: tuple[Exercise, ...]
-    secret: str
+    secret: str | None
     limits: Limits
     confinement: Confinement
     private: tuple[Path, ...]  # Closed to learner code wherever they lie.
@@ -107,16 +108,20 @@ def warm(setup: Setup) -> None:
                 load_suite(exercise)
 
 
-def mark(job: Job) -> JobResult:
-    setup, files = job.setup, job.submission.files
+@contextmanager
+def marker_for(setup: Setup) -> Iterator[Marker]:
     with _BENCH.lock:
         try:
-            report = _BENCH.marker(setup).mark(
-                job.submission, setup.exercises, job.student, job.dataset, job.origins, job.tables
-            )
+            yield _BENCH.marker(setup)
         except Exception:
             _BENCH.close()  # Whatever state the failure left must not reach the next student.
             raise
+
+
+def mark(job: Job) -> JobResult:
+    setup, files = job.setup, job.submission.files
+    with marker_for(setup) as marker:
+        report = marker.mark(job.submission, setup.exercises, job.student, job.dataset, job.origins, job.tables)
     return JobResult(report, copied_files(files, setup.exercises), fingerprints(files, setup.exercises))
 
 
