@@ -13,13 +13,13 @@ from grader.curriculum.workspace import dataset_from
 from grader.errors import UnusableInput
 from grader.gradebook import changes, schema
 from grader.gradebook.database import Database, Whose, batches, only
+from grader.gradebook.drafts import Drafts
 from grader.gradebook.hand_ins import HandIns, counts
 from grader.gradebook.history import History
 from grader.gradebook.records import ListedGrade, Override, Ruling, RulingKind
 from grader.gradebook.results import Results
 from grader.gradebook.schema import (
     datasets,
-    drafts,
     hand_ins,
     listed_grades,
     overrides,
@@ -52,6 +52,7 @@ class Gradebook:
         self._database = Database(where, schema_name)
         self.tokens = TokenRecords(self._database)
         self.hand_ins, self.results = HandIns(self._database), Results(self._database)
+        self.drafts = Drafts(self._database)
         self.history = History(self._database)
         self.sign_ins = SignIns(self._database)
         with self._database.writing() as db:
@@ -179,25 +180,6 @@ class Gradebook:
             for some in batches(grades):
                 db.execute(delete(listed_grades).where(listed_grades.c.student.in_(some)))
                 db.execute(insert(listed_grades), [{"student": each, **vars(grades[each])} for each in some])
-
-    # The service's drafts.
-
-    def drafts(self, student: str) -> dict[str, tuple[str, bytes]]:
-        """By file name: the digest of the file that it is an edit of, and its contents."""
-        return {row.name: (row.base, row.data) for row in self._select(select(drafts).filter_by(student=student))}
-
-    def save_draft(self, student: str, name: str, base: str, data: bytes | None) -> None:
-        """With None, the file has no draft."""
-        with self._database.writing() as db:
-            db.execute(delete(drafts).filter_by(student=student, name=name))
-            if data is not None:
-                db.execute(insert(drafts).values(student=student, name=name, base=base, data=data))
-
-    def forget_drafts(self, student: str, handed_in: Mapping[str, bytes]) -> None:
-        """Not one that has been typed into since."""
-        with self._database.writing() as db:
-            for name, data in handed_in.items():
-                db.execute(delete(drafts).filter_by(student=student, name=name, data=data))
 
     def _select(self, query: Any) -> Sequence[Any]:
         with self._database.reading() as db:

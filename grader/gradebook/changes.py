@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Table, func, select
 from grader.gradebook.schema import changes, metadata
 
 _NO_GRADE_IN = {
-    "owner", "contents", "sightings", "listed_grades", "drafts", "changes", "actions", "effects",
-    "sign_ins", "ties", "earlier_tokens",
+    "owner", "contents", "sightings", "listed_grades", "changes", "actions", "effects",
+    "sign_ins", "ties", "earlier_tokens", "draft_versions", "draft_files",
 }  # fmt: skip
 # Whom a row concerns, where no column `student` says it. A row of any other table concerns everyone, and '' is nobody.
 _CONCERNED = {

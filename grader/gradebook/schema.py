@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 
 
 class Instant(TypeDecorator[datetime]):
@@ -271,12 +271,28 @@ earlier_tokens = Table(
     Column("assignment", Text, nullable=False),
 )
 
-# Work typed into the service's pages and not yet handed in.
+# Work typed into the service's pages: whose file it is, and then the fields of drafts.Draft.
 drafts = Table(
-    "drafts",
+    "draft_versions",
     metadata,
     Column("student", Text, ForeignKey("students.id"), primary_key=True),
     Column("name", Text, primary_key=True),
-    Column("base", Text, nullable=False),  # A digest of the file that it is an edit of.
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
+    Column("base", Text, nullable=False),
+    Column("is_aside", Boolean, nullable=False),
+    Column("writer", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("begun_at", Instant),
+    Column("saved_at", Instant),
+)
+
+# Files that were chosen in the pages, while they wait to be handed in.
+draft_files = Table(
+    "draft_files",
+    metadata,
+    Column("student", Text, ForeignKey("students.id"), primary_key=True),
+    Column("purpose", Text, primary_key=True),  # A question's file, or "notebook".
+    Column("name", Text, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )

@@ -24,7 +24,7 @@ from grader.errors import GraderFailure
 from grader.service import api
 from grader.service.access import NAME, NotSignedIn
 from grader.service.course import Service
-from grader.service.pages import course, learner, responses, staff
+from grader.service.pages import assets, course, learner, staff
 from grader.service.pages.responses import go_to, page, public_page, root_of
 from grader.service.submissions import Refusal
 
@@ -50,7 +50,7 @@ def create_app(service: Service) -> FastAPI:
     # A name in a path is looked up only once the person is known, so no route shows which assignments there are.
     everywhere = APIRouter()
     everywhere.include_router(api.router)
-    for router in (course.doors, responses.router):
+    for router in (course.doors, assets.router):
         everywhere.include_router(router, include_in_schema=False)
     app.include_router(everywhere, include_in_schema=is_single)
     prefix = "" if is_single else f"/{{{NAME}}}"

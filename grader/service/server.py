@@ -14,6 +14,7 @@ from grader.errors import UnusableInput
 from grader.marking.kinds import kind_of
 from grader.service.app import create_app, start_logging
 from grader.service.course import Service
+from grader.service.pages.assets import fetch_editor
 from grader.submission import Submission
 from grader.workers.jobs import Job
 
@@ -74,6 +75,7 @@ def run(service: Service, host: str, port: int, announce: Callable[[str], None])
         announce(address)
 
     start_logging()
+    fetch_editor()
     with listener:
         _Server(service, ready).run([listener])
     _log.info("stopped")

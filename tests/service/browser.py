@@ -68,7 +68,7 @@ def visit(browser):
     yield signed_in
     for context in contexts:
         context.close()
-    assert troubles == []
+    assert not troubles, troubles
 
 
 def sign_in(page, token):
@@ -90,8 +90,8 @@ def look(tmp_path):
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=scheme)
             page.screenshot(path=tmp_path / f"{name}-{size['width']}-{scheme}.png", full_page=True)
-            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-            assert serious_faults(page) == []
+            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], name
+            assert not (faults := serious_faults(page)), (name, size, faults)
 
     return at
 

@@ -7,6 +7,7 @@ from tests.classroom.cohort import configure
 from tests.service.browser import browser, look, visit  # noqa: F401
 from tests.service.postgres import postgres_server, postgres_url  # noqa: F401
 from tests.service.serving import Server, enrolled, issued
+from tests.service.student import editor_packages, tab  # noqa: F401
 
 _numbers = count(1)
 

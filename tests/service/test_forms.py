@@ -25,7 +25,21 @@ class Session(httpx.Client):
         return self.post(path, data={"csrf": self.csrf} | fields)
 
     def code(self, exercise):
-        return BeautifulSoup(self.get(f"/exercises/{exercise}").text, "html.parser").textarea.text.removeprefix("\n")
+        return parsed(self.get(f"/exercises/{exercise}")).textarea.text.removeprefix("\n")
+
+    def write(self, exercise, do="save", files=None, **fields):
+        """Over the text that is there now."""
+        form = {"csrf": self.csrf, "over": self.get(f"/exercises/{exercise}/draft").json()["version"], "do": do}
+        return self.post(f"/exercises/{exercise}", data=form | fields, files=files)
+
+    def confirm(self, shown):
+        """What the page of a hand-in shows."""
+        fields = parsed(shown).find(id="confirm").parent.find_all("input")
+        return self.post("/hand-in", data={each["name"]: each["value"] for each in fields})
+
+
+def parsed(response):
+    return BeautifulSoup(response.text, "html.parser")
 
 
 @pytest.fixture
@@ -63,9 +77,9 @@ def test_a_notebook_is_uploaded_with_its_pictures_and_its_feedback_names_the_cel
     saved = notebook(RIGHT_1, HALVED_2)
     damaged = upload(saved[:-50])
     assert damaged.status_code == 422 and "cut short" in damaged.text
-    page = upload(saved.replace(b"SECRET OUTPUT", b"SECRET OUTPUT" * 400_000)).text
+    page = session.confirm(upload(saved.replace(b"SECRET OUTPUT", b"SECRET OUTPUT" * 400_000))).text
     assert "my work.ipynb, cell 2, line" in page and "SECRET OUTPUT" not in page
-    moved = upload(notebook("import this", RIGHT_1, HALVED_2)).text
+    moved = session.confirm(upload(notebook("import this", RIGHT_1, HALVED_2))).text
     assert "my work.ipynb, cell 3, line" in moved and "Attempt 2" not in moved
     assert "def gradients" in session.code("exercise2")
 
@@ -110,29 +124,32 @@ def test_an_override_from_a_page_that_predates_newer_work_is_refused(server, new
     assert "10 out of 20" in staff.send_form(path, do="withdraw", override=hidden("override"), reason="no").text
 
 
-def test_saved_work_is_handed_in_together_and_outlives_a_refusal(server, token, sign_in):
+def test_without_a_script_work_is_saved_checked_and_handed_in_and_outlives_a_refusal(server, token, sign_in):
     configure(server.folder, "max_attempts = 1")
     session = sign_in(token)
-    session.send_form("/exercises/exercise2", code=RIGHT_2.replace("\n", "\r\n"), do="save")
+    assert "Missing factor of 2" in session.write("exercise2", "check", code=HALVED_2).text
+    shown = session.write("exercise2", "hand-in", code=RIGHT_2.replace("\n", "\r\n"))
     for _ in range(2):  # As a double click does.
-        assert session.send_form("/exercises/exercise1", code=RIGHT_1, do="hand-in").status_code == 200
-    refusal = session.send_form("/exercises/exercise2", code=HALVED_2, do="hand-in")
-    assert (refusal.status_code, "Saved, but not handed in" in refusal.text) == (403, True)
+        assert "Your grade is 10 of 20" in session.confirm(shown).text
+    assert "none is left" in session.write("exercise2", "hand-in", code=HALVED_2).text
+    assert session.write("exercise2").status_code == 422
+    assert session.write("exercise2", code="#" * 300_000).status_code == 413
+    assert session.write("exercise2", code="# from an old page", over="another").status_code == 409
     assert session.code("exercise2") == HALVED_2
-    assert session.send_form("/exercises/exercise2", do="save").status_code == 422
+    assert "# from an old page" in session.get("/exercises/exercise2/versions").text
 
 
 def test_a_draft_outlives_a_blank_file_and_never_replaces_newer_work(server, token, sign_in):
     session = sign_in(token)
     stub = session.code("exercise2")
-    session.send_form("/exercises/exercise2/draft", code=HALVED_2)
+    session.write("exercise2", code=HALVED_2)
     server.hand_in(token, {"exercise2.py": stub}, whole=True)
     assert session.code("exercise2") == HALVED_2
     server.hand_in(token, {"exercise2.py": RIGHT_2})
     assert session.code("exercise2") == RIGHT_2
-    session.send_form("/exercises/exercise1", code=RIGHT_1, do="hand-in")
-    repeat = server.post(token, {"exercise1.py": RIGHT_1}).json()
-    assert (repeat["new"], server.report(token, repeat["id"])["score"]) == (False, 20)
+    session.confirm(session.write("exercise2", "hand-in", code=HALVED_2))
+    server.hand_in(token, {"exercise2.py": RIGHT_2})
+    assert (session.code("exercise2"), session.get("/exercises/exercise2/draft").json()["offer"]) == (RIGHT_2, None)
 
 
 @given(st.lists(st.text("0123456789-+*/(). =[]w\n\r\x85", max_size=12), min_size=len(NAMES), max_size=len(NAMES)))

@@ -1,18 +1,13 @@
 """A question that a person marks, from the student's upload to the marker's comment."""
 
 import pytest
-from bs4 import BeautifulSoup
 
 from grader.submission.record import MAX_DOCUMENT_BYTES
 from tests.classroom.cohort import RIGHT_1, RIGHT_2, write
 from tests.service.serving import Server, enrolled, issued
-from tests.service.test_forms import Session
+from tests.service.test_forms import Session, parsed
 
 PDF = b"%PDF-1.7\n<script>alert(1)</script>" + bytes(range(256)) * 40_000
-
-
-def parsed(response):
-    return BeautifulSoup(response.text, "html.parser")
 
 
 @pytest.fixture
@@ -63,8 +58,8 @@ def test_a_write_up_goes_in_is_marked_and_its_comment_comes_back(serving, hw, gd
     assert all("Well &lt;i&gt;put" in ada.get(path).text for path in ("/", "/exercises/writeup"))
 
     def hand_in(text, *files):
-        fields = {"csrf": ada.csrf, "do": "hand-in", "text": text}
-        return ada.post("/exercises/writeup", data=fields, files=[("files", each) for each in files] or None)
+        shown = ada.write("writeup", "hand-in", [("files", each) for each in files] or None, text=text)
+        return ada.confirm(shown) if shown.is_success else shown
 
     assert "You have handed in writeup - My report.pdf" in hand_in("And more.").text
     assert "needs_mark" in mark(answer, 8).text  # From the page that was opened before.

@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
 
 from grader.render.html import environment_with
 from grader.service.access import NAME, CourseVisit, Visit
+from grader.service.pages.assets import address_of
 
 TEMPLATES = environment_with(Path(__file__).with_name("templates"))
+TEMPLATES.globals["static"] = address_of
 HEADERS = {
     # Styles are inline, in the plots too. Scripts never are.
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; "
-    "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'self' 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -48,12 +50,3 @@ def page(visit: CourseVisit, template: str, status: int = HTTPStatus.OK, **conte
 
 def go_to(request: Request, path: str) -> Response:
     return RedirectResponse(root_of(request) + path, HTTPStatus.SEE_OTHER, HEADERS)
-
-
-router = APIRouter()
-
-
-@router.get("/editor.js")
-def editor_script() -> Response:
-    path = Path(__file__).with_name("static") / "editor.js"
-    return FileResponse(path, media_type="text/javascript", headers={"Cache-Control": "no-cache"})
