@@ -59,7 +59,7 @@ def test_a_deadline_that_passes_while_the_page_is_open_is_asked_about(tab, serve
     tab.page.locator("#confirm").click()
     expect(tab.page.get_by_role("alert")).to_contain_text("Nothing was handed in yet")
     expect(tab.main).to_contain_text("It is attempt 1")
-    expect(tab.main).to_contain_text("This is 1 day late: 25% is taken off.")
+    expect(tab.main).to_contain_text("This is 1 day late. 25% is taken off.")
     expect(tab.main).to_contain_text("at most 7.5 of 20")
     look(tab.page, "late")
     tab.page.locator("#confirm").dblclick()
