@@ -21,7 +21,8 @@ from grader.sandbox.child.objects import given_modules, is_special
 from grader.sandbox.child.promises import MADE, WITHDRAWN
 from grader.sandbox.child.wire import data_kind
 from grader.sandbox.conversation import Conversation, Killed
-from grader.sandbox.customs import Customs, Ended
+from grader.sandbox.customs import Customs
+from grader.sandbox.describing import Ended
 from grader.sandbox.folders import NamedFiles
 from grader.sandbox.handles import Handle, LearnerModule, about, copied, is_remote
 from grader.sandbox.program import CannotCross, Crossing, Fault, Opaque, Plain, Program, Stopped, plain_words
@@ -244,7 +245,10 @@ class Link:
         """Unlike `pytest.approx` and `mock.ANY`, which must do their own comparing."""
         cls = type(value)
         return (
-            value is None or isinstance(value, int | tuple | Enum) or bool(data_kind(cls)) or self._wire.is_shared(cls)
+            value is None
+            or isinstance(value, int | tuple | Enum)
+            or bool(data_kind(cls))
+            or self._wire.describer.is_shared(cls)
         )
 
     def is_in_suite(self, file: str) -> bool:
@@ -355,7 +359,7 @@ class Link:
         if conversation.closed:  # While a callback ran, which then swallowed the news.
             raise Killed(self._last_stop, None)
         began = time.thread_time()
-        patches = mocks.lifted_patches(self._wire.is_shared)
+        patches = mocks.lifted_patches(self._wire.describer.is_shared)
         try:
             try:
                 surroundings = self._surroundings and self._surroundings.news()
