@@ -6,13 +6,13 @@ A preview is the action itself, in a transaction that is rolled back. So no acti
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grader.classroom.attempts import Attempt
 from grader.classroom.course import Course
 from grader.classroom.grades import Grade, joined
 from grader.classroom.grading import BATCH, Grading
-from grader.errors import gathering_notices
+from grader.errors import GdgradeError, gathering_notices
 from grader.gradebook.changes import Touched
 from grader.gradebook.database import Transaction, batches, watching
 from grader.gradebook.history import Effect
@@ -45,6 +45,7 @@ class Run:
     effects: list[Effect]
     digest: str  # Of all that a confirmation agrees to.
     is_taken: bool
+    trouble: str = ""  # With what comes afterwards, which leaves it taken.
 
 
 class Action:
@@ -65,7 +66,10 @@ class Action:
             self._mark(unmarked.grading, unmarked.jobs)
             run = self._try(course, grading, agreed, may_wait=False)
         if run.is_taken and run.outcome.afterwards:
-            run.outcome.afterwards()
+            try:
+                run.outcome.afterwards()
+            except (GdgradeError, OSError) as error:
+                return replace(run, trouble=str(error))
         return run
 
     def forget_marks(self) -> None:

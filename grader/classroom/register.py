@@ -18,7 +18,7 @@ from grader.gradebook.database import Whose
 from grader.gradebook.records import SERVICE, HandIn, Override, Result, content_hashes
 from grader.gradebook.results import Work
 from grader.lms.roster import Student, find_students
-from grader.report import Report, total
+from grader.report import Report
 from grader.submission import Submission
 from grader.text import counted
 
@@ -99,14 +99,6 @@ class Register:
         if result is None or result.settings_hash != self.assignment.settings_hash:
             return None
         return self.gradebook.results.reports([result])[0]
-
-    def attempt_scores(self, student: str) -> dict[Work, float]:
-        """By Attempt.work, for those that are marked under today's settings."""
-        if self.assignment.questions:
-            known = (each for each in self.grade(student).options if each.result and not each.unmarked)
-            return {each.attempt.work: total(each.scores.values()) for each in known if each.attempt}
-        results = self.gradebook.results.current(student)[0].items()
-        return {work: each.score for work, each in results if each.settings_hash == self.assignment.settings_hash}
 
     def failure(self, attempt: Attempt) -> str | None:
         """Why the last try at marking it gave no result."""

@@ -160,9 +160,9 @@ StaffVisit = Annotated[Visit, Depends(_staff)]
 
 async def _chosen_files(visit: LearnerVisit) -> list[tuple[str, bytes]]:
     """Ask for these before the form, which is read only once, and otherwise takes no files."""
-    form = await visit.request.form(max_files=MAX_DOCUMENTS, max_fields=_MAX_FIELDS)
-    files = (each for each in form.getlist("files") if not isinstance(each, str))
-    return [(each.filename, await each.read()) for each in files if each.filename]
+    async with visit.request.form(max_files=MAX_DOCUMENTS, max_fields=_MAX_FIELDS) as form:
+        files = (each for each in form.getlist("files") if not isinstance(each, str))
+        return [(each.filename, await each.read()) for each in files if each.filename]
 
 
 ChosenFiles = Annotated[list[tuple[str, bytes]], Depends(_chosen_files)]
@@ -172,8 +172,8 @@ async def _form(request: Request) -> dict[str, str]:
     """Browsers say where a request comes from, which protects the sign-in form too."""
     if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
         raise Refusal(HTTPStatus.FORBIDDEN, "That form came from another site, so nothing was done.")
-    async with request.form(max_files=0, max_fields=_MAX_FIELDS) as form:
-        return {name: value for name, value in form.items() if isinstance(value, str)}
+    form = await request.form(max_files=0, max_fields=_MAX_FIELDS)
+    return {name: value for name, value in form.items() if isinstance(value, str)}
 
 
 OpenForm = Annotated[dict[str, str], Depends(_form)]

@@ -26,6 +26,7 @@ from grader.service.access import NAME, NotSignedIn
 from grader.service.course import Service
 from grader.service.pages import assets, course, learner, staff
 from grader.service.pages.responses import go_to, page, public_page, root_of
+from grader.service.pages.staff.pending import Waiting
 from grader.service.submissions import Refusal
 
 _UNAVAILABLE = "The service cannot use its gradebook just now. Try again soon: sending the same work twice is safe."
@@ -53,6 +54,8 @@ def create_app(service: Service) -> FastAPI:
     for router in (course.doors, assets.router):
         everywhere.include_router(router, include_in_schema=False)
     app.include_router(everywhere, include_in_schema=is_single)
+    app.state.waiting = Waiting()
+    app.include_router(staff.course_router, include_in_schema=False)
     prefix = "" if is_single else f"/{{{NAME}}}"
     if not is_single:
         app.include_router(course.router, include_in_schema=False)

@@ -15,6 +15,8 @@ from grader.service.queue import MarkingQueue, Turns
 from grader.service.submissions import MAX_BODY_BYTES, Refusal, Submissions
 
 SCAN_SECONDS = 5
+UPLOAD_ROUTE = "/staff/upload"  # Nothing of its body is read until the sender is known as staff.
+MAX_UPLOAD_BYTES = 200 * 2**20
 NOT_OPEN = "There is no such page, or it is not open yet."
 
 
@@ -40,6 +42,8 @@ class Service:
 
     def max_body_bytes(self, path: str) -> int:
         """The same for every name, or a refusal would tell which assignments there are."""
+        if path.endswith(UPLOAD_ROUTE):
+            return MAX_UPLOAD_BYTES
         return max((each.max_body_bytes(path) for each in self._all().values()), default=MAX_BODY_BYTES)
 
     @property

@@ -101,27 +101,7 @@ def test_a_student_reaches_no_staff_page_and_no_other_students_attempt(server, n
     for path in ("/staff", "/staff/grades.csv", f"/staff/student?id={student}"):
         assert session.get(path).status_code == 403
         assert server.http.get(path).headers["Location"] == "/sign-in"
-    assert session.send_form(f"/staff/student?id={student}", score="20", reason="mine").status_code == 403
-
-
-def test_an_override_from_a_page_that_predates_newer_work_is_refused(server, new_student, sign_in):
-    student, token = new_student()
-    staff, path = sign_in(issued(server.folder, "ta", "--staff")["ta"]), f"/staff/student?id={student}"
-
-    def hidden(name):
-        return BeautifulSoup(staff.get(path).text, "html.parser").find("input", attrs={"name": name})["value"]
-
-    server.graded(token, {"exercise2.py": HALVED_2})
-    form = {"seen": hidden("seen"), "attempt": "1", "exercise": "exercise2", "score": "4", "reason": "near"}
-    server.graded(token, {"exercise1.py": RIGHT_1})
-    refused = staff.send_form(path, **form)
-    assert (refused.status_code, "has changed since" in refused.text, "10 out of 20" in refused.text) == (
-        422,
-        True,
-        True,
-    )
-    assert "14 out of 20" in staff.send_form(path, **form | {"seen": hidden("seen"), "attempt": "2"}).text
-    assert "10 out of 20" in staff.send_form(path, do="withdraw", override=hidden("override"), reason="no").text
+    assert session.send_form("/staff/actions", kind="override", student=student, score="20").status_code == 403
 
 
 def test_without_a_script_work_is_saved_checked_and_handed_in_and_outlives_a_refusal(server, token, sign_in):

@@ -32,7 +32,7 @@ def test_a_write_up_goes_in_is_marked_and_its_comment_comes_back(serving, hw, gd
     assert (first.exit_code, "a person has yet to mark writeup" in " ".join(first.output.split())) == (0, True)
     ada, bo, ta = (Session(server, tokens[name]) for name in ("ada", "bo", "ta"))
     assert "You have no grade yet" in ada.get("/").text
-    page = parsed(ta.get("/staff/student?id=ada"))
+    page = parsed(ta.get("/staff/marking"))
     link, answer = page.find("a", string="My report.pdf")["href"], page.find("input", attrs={"name": "answer"})["value"]
     file = ta.get(link)
     assert (file.content, file.headers["Content-Type"], bo.get(link).status_code) == (
@@ -43,14 +43,11 @@ def test_a_write_up_goes_in_is_marked_and_its_comment_comes_back(serving, hw, gd
     assert file.headers["Content-Disposition"] == 'attachment; filename="ada-My_report.pdf"'
 
     def mark(answer, score):
-        return ta.send_form(
-            "/staff/student?id=ada",
-            do="mark",
-            question="writeup",
-            answer=answer,
-            mark=score,
-            comment="Well <i>put</i>.",
-        )
+        fields = {"kind": "mark", "assignment": "hw", "student": "ada", "question": "writeup", "answer": answer}
+        back, comment = "/staff/student?id=ada", "Well <i>put</i>."
+        preview = ta.send_form("/staff/actions", **fields, mark=score, comment=comment, back=back)
+        agreed = parsed(preview).find("input", attrs={"name": "agreed"})
+        return ta.send_form(preview.url, agreed=agreed["value"]) if agreed else preview
 
     assert mark(answer, 11).status_code == 422
     assert "27 out of 30" in mark(answer, 7).text
@@ -62,7 +59,7 @@ def test_a_write_up_goes_in_is_marked_and_its_comment_comes_back(serving, hw, gd
         return ada.confirm(shown) if shown.is_success else shown
 
     assert "You have handed in writeup - My report.pdf" in hand_in("And more.").text
-    assert "needs_mark" in mark(answer, 8).text  # From the page that was opened before.
+    assert "No grade (needs mark)" in mark(answer, 8).text  # From the page that was opened before.
     assert hand_in("And more.", ("page.html", b"<script>")).status_code == 422
     assert hand_in("And more.", ("scan.pdf", PDF.ljust(MAX_DOCUMENT_BYTES + 1))).status_code == 413
     assert "You have handed in writeup - scan.png," in hand_in("And more.", ("scan.png", b"\x89PNG")).text

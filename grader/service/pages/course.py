@@ -9,6 +9,7 @@ from grader.classroom.course import Course
 from grader.classroom.tokens import digest
 from grader.service.access import UNKNOWN_TOKEN, AnyCourseVisit, Cookie, OpenForm, SignedForm, TheService
 from grader.service.pages.responses import go_to, page, public_page
+from grader.service.pages.staff.frame import staff_page
 
 _UNSENT = "Your sign-in had ended, so nothing was saved or handed in. Sign in, open that page, and send it again."
 
@@ -43,7 +44,7 @@ def home(visit: AnyCourseVisit) -> Response:
     assignments = {name: each.operations for name, each in visit.service.open_to(visit.holder).items()}
     now = datetime.now(UTC)
     if visit.holder.is_staff:
-        return page(visit, "course_staff.html", assignments=assignments, now=now, fault=visit.service.live.fault)
+        return staff_page(visit, "assignments.html", assignments=assignments, now=now)
     student = visit.holder.name
     rows = {name: (each.assignment, each.cost(student, now), each.grade(student)) for name, each in assignments.items()}
     return page(visit, "course.html", rows=rows, now=now, slip_days=visit.course.slip_days(student))
