@@ -25,16 +25,16 @@ from grader.sandbox.program import (
 )
 from grader.sandbox.runner import Confinement, Runner
 from grader.sandbox.sharing import are_pure
-from grader.sandbox.transcript import Transcript, followed
+from grader.sandbox.transcript import Hearing, Transcript, followed
 
 if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
     from grader.sandbox.link import Link
 
 __all__ = [
     "OUT_OF_LINES", "SPARE",
-    "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Limits", "Link",
-    "Opaque", "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "Transcript", "are_pure", "followed",
-    "open_runner",
+    "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Hearing", "Limits",
+    "Link", "Opaque", "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "Transcript", "are_pure",
+    "followed", "open_runner",
 ]  # fmt: skip
 
 

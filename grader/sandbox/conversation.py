@@ -67,6 +67,10 @@ class Child(ABC):
     @abstractmethod
     def kill(self) -> None: ...
 
+    def disown(self) -> None:
+        """From here on, `kill` only lets go of it."""
+        raise NotImplementedError
+
 
 class Killed(Exception):
     """The child is dead. If a top-level statement was running, a new child may do without that one."""
@@ -174,6 +178,9 @@ class Conversation:
         self._child.send(b"%b%d%b\n" % (BUFFER, size, how))
         if how != AGAIN:
             self._child.send(buffer)
+
+    def disown(self) -> None:
+        self._child.disown()
 
     def close(self) -> None:
         if not self.closed:

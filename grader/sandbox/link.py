@@ -30,7 +30,7 @@ from grader.sandbox.remote import RemoteProgram
 from grader.sandbox.replies import Parcel
 from grader.sandbox.stubs import Stub
 from grader.sandbox.surroundings import Surroundings, share_figures
-from grader.sandbox.transcript import Recorder, Transcript, followed
+from grader.sandbox.transcript import Hearing, Recorder, Transcript, followed
 
 _CALLS_KEPT = 50
 _ASIDES = (tuple, str, tuple, tuple, str)
@@ -91,15 +91,21 @@ class Link:
         mocks.watch()  # It could not find a patch among the objects that a fork inherits.
         return bool(self._recorder.transcript) and not self._recorder.has_calls
 
-    def move_to(self, program: Program) -> bool:
-        """Ask another learner's process all that this one has been asked.
+    @property
+    def has_unasked(self) -> bool:
+        """Whether the learner has answered something ahead that the suite has not gone on to ask."""
+        return bool(self._recorder.unasked)
+
+    def move_to(self, program: Program, hearing: Hearing) -> bool:
+        """Ask another learner's process all that this one has been asked, unless a `hearing` has.
 
         If every answer is the same to the byte, this end is just as it would be had it begun with that learner, and
         it goes on with them. If not, it is of no further use.
         """
         assert self._recorder.transcript and isinstance(program, RemoteProgram)
         self._attach(program)
-        if not followed(program, [self._recorder.transcript]):
+        heard = hearing if hearing.heard else followed(program, [self._recorder.transcript])
+        if not (heard and self._recorder.carry_on(heard)):
             return False
         self._conversation = program.running()
         return True

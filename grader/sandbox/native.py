@@ -75,6 +75,10 @@ class NativeRunner(Runner):
         for needed in [sources.values()] if modules is None else [sharing.reachable(sources, name) for name in modules]:
             self._supply(_Needs(sharing.libraries(needed), has_files=False))
 
+    @property
+    def serves_forks(self) -> bool:
+        return not self._why_unconfined  # A plain child is read by threads.
+
     def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
         return sharing.groups(sources, modules)
 

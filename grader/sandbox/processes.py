@@ -155,6 +155,9 @@ class ForkedChild(Process):
         os.close(self._replies)
         self._finished.append(self.pid)
 
+    def disown(self) -> None:
+        self.pid = 0
+
     def _signal(self, number: int) -> None:
         # The server reaps a child only once it is listed as finished, so until then the id is nobody else's.
         if self.pid:

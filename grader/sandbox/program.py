@@ -159,6 +159,10 @@ class Program(ABC):
     def stop(self) -> None:  # noqa: B027
         """End whatever it is doing. The next call starts it again."""
 
+    def disown(self) -> None:
+        """A fork of this process has it now, and will close it. See `Runner.serves_forks`."""
+        raise NotImplementedError
+
     def close(self) -> None:  # noqa: B027 (a simulated learner holds nothing)
         """Free whatever runs it."""
 

@@ -60,6 +60,11 @@ class RemoteProgram(Program):
         while self.on_close:
             self.on_close.pop()()
 
+    def disown(self) -> None:
+        self.on_close.clear()
+        if self._conversation:
+            self._conversation.disown()
+
     def link(self, stub: str = "", tree: Path | None = None) -> "Link":
         from grader.sandbox.link import Link  # Imported late: the built-in exercises do without.
 

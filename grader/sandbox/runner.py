@@ -78,6 +78,11 @@ class Runner(ABC):
         """Opens another like this one, and can be pickled, so that another process can do that."""
         return partial(type(self), self._confinement, self.limits, self._private)
 
+    @property
+    def serves_forks(self) -> bool:
+        """Whether a fork of this process can go on with a program that is already loaded."""
+        return False
+
     def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
         """The modules, in groups that behave beside one another just as each would alone."""
         return [[module] for module in modules]

@@ -34,7 +34,7 @@ def test_other_code_with_the_same_answers_has_no_run_of_its_own(marker):
 
 def test_each_way_of_answering_is_kept(marker):
     floats, printing = span("return 1.0, 2.0"), span("print(values)")
-    found = runs(marker, [*EARLIER, floats, printing, WRONG, RIGHT, printing, floats, WRONG])
+    found = runs(marker, [WRONG, WRONG, *EARLIER, floats, printing, WRONG, RIGHT, printing, floats, WRONG])[2:]
     assert found[7:10] == [found[3], found[5], found[4]]
     assert found[6] != found[10]
 
@@ -74,6 +74,22 @@ def test_a_suite_that_draws_anew_each_time_judges_each_student_on_whole_draws(ma
     tests += "    assert span(x) == (min(x), max(x))\n    assert span(x, 0) == (min(x), max(x))"
     other = span("import numpy; values = numpy.array(values)")
     assert scores(marker, tests, [*EARLIER, other, WRONG, other, RIGHT])[-4:] == [10, 5, 10, 10]
+
+
+@pytest.mark.parametrize("last", ["return 1.0, 2.0", "return 0, 0", "1 / 0", "import os; os._exit(1)"])
+def test_one_who_differs_late_is_asked_each_question_once_and_told_as_if_alone(marker, last):
+    tests = f"{IMPORTED}def test_span():\n    for _ in range(3):\n        {SPAN}\n"
+    tests += "def test_span_again():\n    assert span([1, 2], 1) == (1, 2)"
+    answer = "calls = []\n" + span(f"calls.append(1)\n    if pad and len(calls) == 4: {last}")
+    in_a_class = [mark(marker, tests, each).exercises for each in (*EARLIER, answer)][-1]
+    with open_runner() as runner:
+        assert in_a_class == mark(Marker(runner), tests, answer).exercises
+
+
+def test_slow_code_is_not_stopped_for_a_precedent(marker):
+    tests = f"{IMPORTED}def test_span():\n    for _ in range(4):\n        {SPAN}"
+    slow = [span(f"import time; time.sleep({seconds})") for seconds in (0.06, 0.4)]
+    assert scores(marker, tests, [*EARLIER, *slow]) == [10] * 6
 
 
 _BODIES = {"pass": 10, "print(1)": 10, "if pad: return 1.0, 2": 5, "if len(values) == 3: return 1, 2": 5, "1 / 0": 5}

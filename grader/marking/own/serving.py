@@ -30,7 +30,7 @@ from grader.marking.own.precedents import Precedents
 from grader.marking.own.records import RUNNING, Request, Run
 from grader.marking.own.session import Session
 from grader.marking.own.telling import keep_unittest_messages
-from grader.sandbox import Program, Runner
+from grader.sandbox import Hearing, Program, Runner
 
 # These report, or serve a person at a terminal. Each would cost time at the start, or on every test.
 _UNUSED_PLUGINS = (
@@ -67,7 +67,6 @@ class _Suite:
     def __init__(self, exercise: Exercise, folder: Path) -> None:
         self.exercise, self._folder = exercise, folder
         self.outline, self.given = Outline(exercise), given_to(exercise)
-        self.precedents = Precedents(self.outline, self.given)
         self.kept: Fork[_Reply] | None = None
         self._as_written: object = None
         self._may_keep = repeating.is_possible() and not (exercise.data_file or self.outline.asks_the_time)
@@ -162,8 +161,6 @@ class _Server:
         if request.loan and request.loan.has_solutions:
             self._second = self._second or self._runners.enter_context(self._runner.opener()())
             self._second.warm({}, given=request.loan.given(suite.given))
-        elif not request.loan and (run := suite.precedents.run_for(request, self._runner)):
-            return run
         with suite.at(self._root), ExitStack() as own:
             if name := suite.exercise.data_file:  # A test may read the student's own table, as their code does.
                 (self._root / name).write_bytes(request.sources[name])
@@ -175,7 +172,7 @@ class _Server:
                 return self._of_new(suite, request, keeps=False).answer
             reply = self._of_kept(suite, request) if suite.kept else None
             is_hit = reply is not None
-            if not reply and not suite.kept and suite.is_worth_keeping:
+            if not reply and not suite.kept and suite.is_worth_keeping and self._runner.serves_forks:
                 reply = self._of_new(suite, request, keeps=True)
             if not reply or reply.answer is None:
                 reply = self._of_new(suite, request, keeps=False)
@@ -183,7 +180,7 @@ class _Server:
         self._libraries = reply.libraries
         if not self._tried.issuperset(reply.libraries):  # It is collected again, in a fork that has them.
             suite.drop()
-        return suite.precedents.noted(request, reply.answer) if isinstance(reply.answer, Run) else reply.answer
+        return reply.answer
 
     def _import_libraries(self) -> None:
         self._tried.update(self._libraries)
@@ -223,30 +220,49 @@ class _Server:
     def _replies(self, suite: _Suite, request: Request, later: Iterator[Request] | None) -> Iterator[_Reply]:
         """To the request; and to the later ones, if there may be any and the collected suite can be repeated."""
         session = Session(suite.exercise, suite.outline, self._runner.limits, self._root)
-
-        def first(program: Program) -> Run | None:
-            return session.begin(self._pytest, request, program, to_repeat=later is not None)
-
-        def again(request: Request, _: object) -> Iterator[_Reply]:
-            reply = self._reply(suite, request, partial(session.repeat, request))
-            yield reply if isinstance(reply.answer, Run) else reply._replace(answer=None)  # A new fork has the say.
-
-        collected = self._reply(suite, request, first)
+        loan = request.loan
+        load: Any = partial(loan.load, self._runner, second=self._second) if loan else self._runner.load
+        collected = self._reply(
+            request,
+            partial(load, request.sources, request.exercise, given=suite.given),
+            partial(session.begin, self._pytest, request, to_repeat=later is not None),
+        )
         if collected.answer is not None or later is None:
             yield collected
             return
+        precedents = Precedents(suite.outline)
         for each in chain([request], later):
-            with Fork(partial(again, each)) as fork:
-                reply = fork.reply()
-            yield _Reply(reply.answer, [*collected.libraries, *reply.libraries], is_kept=True)
+            reply = _Reply(None, [])
+            with suppress(GdgradeError):
+                reply = self._repeated(suite, session, each, precedents)
+            # After any error, a new fork has the say.
+            run = precedents.noted(each, reply.answer) if isinstance(reply.answer, Run) else None
+            yield _Reply(run, [*collected.libraries, *reply.libraries], is_kept=True)
 
-    def _reply(self, suite: _Suite, request: Request, run: Callable[[Program], Run | None]) -> _Reply:
+    def _repeated(self, suite: _Suite, session: Session, request: Request, precedents: Precedents) -> _Reply:
+        """By a precedent, or else in a fork of the collected suite."""
+
+        def in_a_fork(program: Program, hearing: Hearing) -> _Reply:
+            repeat = partial(session.repeat, request, hearing)
+            with Fork(lambda _: iter([self._reply(request, lambda: program, repeat)])) as fork:
+                program.disown()
+                return fork.reply()
+
+        load = partial(self._runner.load, request.sources, request.exercise, given=suite.given)
+        with load() as program:
+            if isinstance(hearing := precedents.hear(request, program), Run):
+                return _Reply(hearing, [])
+            if hearing and ((reply := in_a_fork(program, hearing)).answer or not hearing.heard):
+                return reply
+        precedents.note_waste()
+        with load() as program:
+            return in_a_fork(program, Hearing())
+
+    def _reply(self, request: Request, load: Callable[[], Program], run: Callable[[Program], Run | None]) -> _Reply:
         last = next(reversed(sys.modules))
         answer: Run | GdgradeError | None
         try:
-            loan = request.loan
-            load: Any = partial(loan.load, self._runner, second=self._second) if loan else self._runner.load
-            with load(request.sources, request.exercise, given=suite.given) as program:
+            with load() as program:
                 answer = run(program)
         except GdgradeError as error:
             answer = error

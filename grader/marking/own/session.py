@@ -28,7 +28,7 @@ from grader.marking.own.outline import Outline, title_of
 from grader.marking.own.records import RUNNING, Case, Grounds, Request, Result, Run, failed_in
 from grader.marking.own.telling import Failure, Teller, TooLong, own_error
 from grader.report import Check
-from grader.sandbox import CannotCross, Fault, Limits, Program, Stopped
+from grader.sandbox import CannotCross, Fault, Hearing, Limits, Program, Stopped
 from grader.text import printable
 
 _OWN_TIME = 10  # A test's own code may compute for so many times the limit on one call of the student's.
@@ -72,18 +72,20 @@ class Session:
         self._running.close()
         return None
 
-    def repeat(self, request: Request, program: Program) -> Run | None:
-        """In a fork. None if collecting might have gone otherwise for this student."""
+    def repeat(self, request: Request, hearing: Hearing, program: Program) -> Run | None:
+        """In a fork. None if collecting might have gone otherwise for this student, or the tests than the hearing."""
         undefined = self._undefined
         if unloaded := self._meet(request, program):
             return unloaded
-        if self._undefined != undefined or not self._link.move_to(program):
+        if self._undefined != undefined or not self._link.move_to(program, hearing):
             return None
         self._settle()
         os.chdir(self._left[0])  # The folder may have been written afresh.
         random.setstate(self._left[1])  # A fork is given a new seed.
         with self._watch.effects(program.scratch or self._root) as effects:
             run = self._finish()
+        if self._link.has_unasked:
+            return None
         if effects or program.load_faults or self._outline.may_time_calls or failed_in(run.results):
             return run
         return run._replace(grounds=Grounds(undefined, transcript)) if (transcript := self._link.transcript) else run

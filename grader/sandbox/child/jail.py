@@ -2,6 +2,7 @@
 
 # Importing pathlib would slow every start.
 # ruff: noqa: PTH110, PTH112, PTH118
+import contextlib
 import ctypes
 import errno
 import fcntl
@@ -199,9 +200,12 @@ class _Filter:
 
 
 def _compiled(may_write: bool) -> bytes:
-    from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg, SyscallFilter
+    from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg, Attr, SyscallFilter
 
     rules = SyscallFilter(ERRNO(errno.EPERM))
+    # As a tree. The kernel runs a new filter on every call that it has, which for a list is a tenth of a child's cost.
+    with contextlib.suppress(OSError):  # Before libseccomp 2.5.
+        rules.set_attr(Attr.CTL_OPTIMIZE, 2)
     for name in _ALLOWED_CALLS:
         rules.add_rule(ALLOW, name)
     conditions = [
