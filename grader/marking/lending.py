@@ -7,6 +7,7 @@ the solution, in a sandbox of its own. Nothing of such a run is shown but which 
 import ast
 import re
 import time
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -56,15 +57,17 @@ class Loan:
         return {**handed_in, **{each.file: self._in_place_of(each, handed_in) for each in self.exercises}}
 
     def _in_place_of(self, exercise: Exercise, handed_in: Mapping[str, bytes]) -> bytes:
+        statements = _readable(source_text(handed_in.get(exercise.file, b"")))
         if exercise.is_built_in:
             names: Collection[str] = _lent_functions(exercise)
+            theirs = {each.name: each for each in statements if isinstance(each, ast.FunctionDef)}
             lent = _BORROWER.format(arrays=self.arrays) + "".join(
-                _borrowing(exercise, each) for each in _lent_functions(exercise).values()
+                _borrowing(exercise, each, theirs.get(name, each)) for name, each in _lent_functions(exercise).items()
             )
         else:  # They are replaced once the link is open.
             names = _lent_names(exercise, handed_in)
             lent = "".join(f"def {name}(*_, **__): ...\n" for name in names)
-        kept = _without(names, source_text(handed_in.get(exercise.file, b"")))
+        kept = "\n".join(_compilable(each) for each in statements if not {*names} & {*_defined_by(each)})
         return f"{lent}\n{kept}\n{lent}".encode()
 
     @contextmanager
@@ -220,10 +223,15 @@ def _lent_functions(exercise: Exercise) -> dict[str, ast.FunctionDef]:
     return {name: each for name, each in _functions(exercise).items() if "seed" not in _types(each)}
 
 
-def _borrowing(exercise: Exercise, function: ast.FunctionDef) -> str:
-    types = _types(function)
+def _borrowing(exercise: Exercise, function: ast.FunctionDef, theirs: ast.FunctionDef) -> str:
+    """The learner's own calls may use their own names for its parameters."""
+    types, names = _types(function), [each.arg for each in theirs.args.args]
+    if not len(names) == len(set(names)) == len(types) or any(
+        name in types and name != ours for name, ours in zip(names, types, strict=True)
+    ):
+        names = list(types)
     about = exercise.id, function.name, ast.unparse(function.returns or ast.Name("")), {*types.values()} == {"float"}
-    return f"def {function.name}({', '.join(types)}):\n    return __borrowed__(*{about!r}, [{', '.join(types)}])\n"
+    return f"def {function.name}({', '.join(names)}):\n    return __borrowed__(*{about!r}, [{', '.join(names)}])\n"
 
 
 def _worked_out(lent: Sequence[Exercise], seconds: float, module: str, name: str, arguments: list[Plain]) -> object:
@@ -284,15 +292,22 @@ def _defined_by(statement: ast.stmt) -> list[str]:
     return []
 
 
-def _without(names: Collection[str], text: str) -> str:
-    """Nor the top-level statements that Python cannot read, so that the helpers beside them can still be imported."""
+def _readable(text: str) -> list[ast.stmt]:
+    """The top-level statements that Python can read, so that the helpers beside a broken one can still be imported."""
     lines = text.split("\n")
     for _ in range(_MOST_BROKEN_STATEMENTS):
         if tree := tree_of(text := "\n".join(lines)):
-            with suppress(RecursionError):
-                return "\n".join(ast.unparse(each) for each in tree.body if not {*names} & {*_defined_by(each)})
+            return tree.body
         at = getattr(syntax_error(text), "lineno", None) or 0
         starts = [index for index, line in enumerate(lines) if re.match(r"[^\s#)\]}]", line)]
         first = max((each for each in starts if each < at), default=0)
         del lines[first : min((each for each in starts if each > first), default=len(lines))]
+    return []
+
+
+def _compilable(statement: ast.stmt) -> str:
+    """Empty for one that Python refuses only after parsing, such as a `return` that has lost its indentation."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+        compile(text := ast.unparse(statement), "", "exec", dont_inherit=True)
+        return text
     return ""

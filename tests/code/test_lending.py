@@ -62,6 +62,17 @@ def test_an_earlier_file_need_not_be_there_or_load(mark, first):
     assert scores(mark("2", exercise1=first, exercise2=RIGHT["exercise2"])) == [10]
 
 
+def test_a_return_that_lost_its_indentation_costs_once(mark):
+    first = RIGHT["exercise1"].replace("    return [y_hat", "return [y_hat").replace("-> list[float]:", ":\n    pass")
+    assert scores(mark("12", exercise1=first, exercise2=RIGHT["exercise2"])) == [0, 10]
+
+
+@pytest.mark.parametrize(("named", "call"), [("xs, ys", "xs=x, ys=y"), ("y, x", "x=x, y=y"), ("x, x", "x, y=y")])
+def test_a_call_may_use_the_learners_own_names_for_parameters(mark, named, call):
+    second = RIGHT["exercise2"].replace("errors(x, y, w, b)", f"errors({call}, w=w, b=b)")
+    assert scores(mark("2", exercise1=f"def errors({named}, w, b): return []", exercise2=second)) == [10]
+
+
 def test_its_other_names_stay_and_use_the_right_functions(mark):
     first = "def errors(x, y)\n    pass\n\nTWO = 2\ndef doubled(*line):\n    return [TWO * e for e in errors(*line)]"
     second = """
