@@ -1,6 +1,5 @@
 """A course in use: its book, its people and each assignment's operations. A lone assignment is a course of one."""
 
-import shutil
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -128,8 +127,10 @@ class Course:
         target, listing = self.folder / name, self._root.listing(name)
         if source == target and name in self.names:
             raise UnusableInput(f"{name} is already part of {self.name}.")
-        if source != target and (target.exists() or self.folder.is_relative_to(source)):
-            raise UnusableInput(f"{folder} cannot be moved to {target}. Rename it, or make the course elsewhere.")
+        if source != target and target.exists():
+            raise UnusableInput(f"{target} exists. Give {folder} another name, and join that.")
+        if self.folder.is_relative_to(source):
+            raise UnusableInput(f"{self.name} lies within {folder}, so cannot hold it. Make the course elsewhere.")
         if (other := CourseFolder.around(source)) and other != self._root and name in other.settings.assignments:
             raise UnusableInput(f"{name} is part of {other.name}. First remove its line from {COURSE_SETTINGS} there.")
         assignment = Assignment.under(self._root, source)
@@ -140,8 +141,12 @@ class Course:
             united(self.book.students(), gradebook.students(), name)
             with suppress(UnusableInput):  # Its settings may be whole only with the course's.
                 Operations(Assignment.under(None, source), gradebook).remember_grades()
-        if source != target:
-            shutil.move(source, target)
+        try:
+            source.rename(target)  # At one stroke, as a copy to another disk would not be.
+        except OSError as error:
+            raise UnusableInput(
+                f"{folder} cannot be moved to {target}: {error.strerror}. Move it there yourself, and join that."
+            ) from error
         write_whole(self.folder / COURSE_SETTINGS, listing)
         Course(CourseFolder.load(self.folder), None, self._books).operations(name)
 

@@ -122,9 +122,8 @@ def fill(
         for row, person, match in zip(rows, persons, matches, strict=True):
             if not isinstance(match, Student):
                 cause = match.reason if match else described(person)
-                export.unmatched[row.line] = f"line {row.line}: {cause}" + _kept(row[target.place]) * (
-                    not assignments[1:]
-                )
+                kept = "" if assignments[1:] else _kept(row[target.place])
+                export.unmatched[row.line] = f"line {row.line}: {cause}{kept}"
                 continue
             if has_other_name(match, person) and not export.columns:
                 export.renamed.append(f"line {row.line}: {person.name} is taken for {described(match)}")

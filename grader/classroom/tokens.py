@@ -50,16 +50,17 @@ class Tokens:
         return Holder(printable(" ".join(name.split())), True)
 
     def take_over(self, assignment: str, gradebook: Gradebook) -> None:
-        """The tokens of an assignment that joins go on working, and from now on end with their holders' others."""
+        """The tokens of an assignment that joins go on working, and from now on end with their holders' others.
+
+        Those that were revoked stay so. If this is cut off, it can be done again.
+        """
         staff = {_key(each.name): each for each in self.staff()}
         issued = [
             (staff.setdefault(_key(holder.name), holder) if holder.is_staff else holder, its)
             for holder, its in gradebook.tokens.digests().items()
         ]
-        known = self._book.tokens.nonces()
-        self.issue([holder for holder, _ in issued])
-        for holder in {each for each, _ in issued} - {each for each, its in issued if its} - known.keys():
-            self.revoke(holder)
+        self.issue([holder for holder, its in issued if its])
+        self._book.tokens.save({holder: (secrets.token_hex(16), None) for holder, _ in issued}, replace=False)
         self._book.tokens.add_earlier(assignment, {its: holder for holder, its in issued if its})
         gradebook.tokens.revoke_all()
 

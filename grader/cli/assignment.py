@@ -98,13 +98,15 @@ def join(course: Path, assignment: Path) -> None:
         raise UnusableInput(f"{course} is no course. Name the course first, or make one: gdgrade new ml101 --course")
     name = assignment.resolve().name
     with opening(course) as opened:
-        known = {each.id for each in opened.book.students()}
+        known, staff = {each.id for each in opened.book.students()}, opened.tokens.staff()
         opened.join(assignment)
     with opening(course) as opened:
         weight = opened.settings.assignments[name]
         click.echo(f"{course / name} is now part of {opened.name}, with the weight {weight:g} in {COURSE_SETTINGS}.")
         added = [each.id for each in opened.book.students() if each.id not in known]
         echo_some(f"It adds {counted(len(added), 'student')} to the course:", added)
+        new_staff = [each.name for each in opened.tokens.staff() if each not in staff]
+        echo_some("Its staff are now staff of the whole course:", new_staff, most=None)
         echo_changes(opened.all().values())
 
 

@@ -36,7 +36,7 @@ class TokenRecords:
             name: str | None = db.scalar(select(earlier_tokens.c.assignment).filter_by(digest=digest))
         return name
 
-    def save(self, new: Mapping[Holder, tuple[str, str]], replace: bool) -> None:
+    def save(self, new: Mapping[Holder, tuple[str, str | None]], replace: bool) -> None:
         """Each holder's nonce and their token's digest. Unless `replace`, a holder who has one by now keeps it."""
         with self._database.writing() as db:
             known = {Holder(*row) for row in db.execute(select(tokens.c.holder, tokens.c.is_staff))}

@@ -150,6 +150,33 @@ def test_one_export_fills_every_column(ml):
     assert "whose column" in exported(ml, "--column", "Project", code=2)[0]
 
 
+@pytest.mark.parametrize(
+    ("who", "column", "row", "most"),
+    [
+        (
+            "First name,Last name,ID number,Email address",
+            "Assignment: {} (Real)",
+            "Name{0},Sur{0},,{0}@example.edu",
+            10,
+        ),
+        ("OrgDefinedId,Username", "{} Points Grade <Numeric MaxPoints:20 Weight:5>", "#{0},#{0}", 20),
+        ("Last Name,First Name,Username,Student ID", "{} [Total Pts: 50 Score] |5501", "Sur{0},Name{0},{0},", 50),
+    ],
+    ids=["Moodle", "Brightspace", "Blackboard"],
+)
+def test_it_fills_every_column_of_the_other_platforms_too(ml, who, column, row, most):
+    ml.hand_in("hw1", ada=-1, bo=72)
+    ml.hand_in("hw2", ada=-1, cy=-1)
+    ml.hand_in("hw3", bo=1)
+    header = ",".join(
+        [who, *map(column.format, ("HW 1", "hw2", "Hw3")), "End-of-Line Indicator" if "#" in row else "Notes"]
+    )
+    text = "\n".join([header, *(row.format(each) + ",,,,#" for each in ("ada", "bo", "cy"))])
+    cells = exported(ml, "--missing-as-zero", text=text)[1]
+    assert [[10 * float(cell) / most for cell in each] for each in cells] == [[10, 10, 0], [8, 0, 10], [0, 10, 0]]
+    assert exported(ml, "--missing-as-zero", text=(ml.root / "up.csv").read_text("utf-8-sig"))[1] == cells
+
+
 def test_only_canvas_is_told_of_an_excusal(ml):
     ml.hand_in("hw1", ada=-1, bo=-1)
     ml.decide("excuse", "hw1", "bo")

@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, Table, create_engine, make_url, text
 
+from grader.classroom import course as course_module
 from grader.classroom.course import Course
 from grader.classroom.tokens import digest
 from grader.gradebook import database
@@ -82,12 +84,11 @@ def test_its_handout_and_course_folder_work(gdgrade, term):
     assert "predict" in gdgrade("lesson", "ridge", "--dir", term / "handout").output
 
 
-def test_it_is_migrated_in_postgresql_too(gdgrade, term, postgres_url):  # noqa: F811
+def into_postgresql(hw, url):
     """The sample's rows are copied into the tables of its own format there."""
-    hw = term / "assignment"
     sample, tables = create_engine(f"sqlite:///{hw / 'gradebook.sqlite'}"), MetaData()
     tables.reflect(sample)
-    postgres = create_engine(make_url(postgres_url).set(drivername="postgresql+psycopg"))
+    postgres = create_engine(make_url(url).set(drivername="postgresql+psycopg"))
     with sample.connect() as old, postgres.begin() as new:
         settings = Config(attributes={"connection": new})
         settings.set_main_option("script_location", str(Path(database.__file__).with_name("migrations")))
@@ -98,25 +99,73 @@ def test_it_is_migrated_in_postgresql_too(gdgrade, term, postgres_url):  # noqa:
                 new.execute(copy.insert(), row._asdict())
     sample.dispose()
     postgres.dispose()
-    move_to_postgres(hw, postgres_url)
+    move_to_postgres(hw, url)
+
+
+def test_it_is_migrated_in_postgresql_too(gdgrade, term, postgres_url):  # noqa: F811
+    into_postgresql(hw := term / "assignment", postgres_url)
     test_stored_results_still_count(gdgrade, term)
     assert gdgrade("override", hw, "ann", 3, "--reason", "New rows get ids of their own").exit_code == 0
     assert "0 changed" in gdgrade("regrade", hw, "--workers", 1).output
 
 
-def test_it_joins_a_course_with_its_grades_and_tokens(gdgrade, term):
-    course, before = term / "ml", rows_of(term / "grades.csv")
+def assert_joined(gdgrade, term):
+    """With every grade and token, and with kim's still revoked."""
+    assert gdgrade("term", term / "ml", "--out", term / "term.csv").exit_code == 0
+    totals = {row["id"]: row["assignment"] for row in rows_of(term / "term.csv")}
+    assert totals == {row["id"]: row["total"] for row in rows_of(term / "grades.csv") if row["id"]}
     tokens = {name: token for name, token in csv.reader((term / "tokens.csv").read_text().splitlines()) if "_" in token}
-    gdgrade("new", course, "--course")
-    result = gdgrade("join", course, term / "assignment")
+    with Course.open(term / "ml") as course:
+        assert [course.tokens.holder(digest(token)).name for token in tokens.values()] == list(tokens)
+    assert "kim" not in gdgrade("tokens", term / "ml").stdout
+
+
+def test_it_joins_a_course_with_its_grades_and_tokens(gdgrade, term):
+    gdgrade("new", term / "ml", "--course")
+    result = gdgrade("join", term / "ml", term / "assignment")
     assert (result.exit_code, "changed" in result.output) == (0, False)
-    assert "0 changed" in gdgrade("regrade", course, "--out", term / "out", "--workers", 1).output
-    assert marks_in(rows_of(term / "out/assignment/grades.csv")) == marks_in(before)
-    with Course.open(course) as opened:
-        assert {name: opened.tokens.holder(digest(token)).name for name, token in tokens.items()} == {
-            name: name for name in tokens
-        }
-    assert "kim" not in gdgrade("tokens", course).stdout
+    assert_joined(gdgrade, term)
+    assert "0 changed" in gdgrade("regrade", term / "ml", "--out", term / "out", "--workers", 1).output
+    assert marks_in(rows_of(term / "out/assignment/grades.csv")) == marks_in(rows_of(term / "grades.csv"))
+
+
+@pytest.mark.parametrize("there", ["course", "assignment", "course assignment"])
+def test_it_joins_where_either_is_in_postgresql(gdgrade, term, postgres_url, there):  # noqa: F811
+    gdgrade("new", term / "ml", "--course")
+    if "course" in there:
+        (term / "ml/course.toml").write_text(f'database = "{postgres_url}"\n')
+    if "assignment" in there:
+        into_postgresql(term / "assignment", postgres_url)
+    assert gdgrade("join", term / "ml", term / "assignment").exit_code == 0
+    assert_joined(gdgrade, term)
+
+
+def test_a_join_that_is_cut_off_at_any_write_loses_nothing(gdgrade, term, monkeypatch):
+    gdgrade("new", term / "ml", "--course")
+    start = shutil.copytree(term, term.with_name("start"))
+    for cut in count():
+        shutil.rmtree(term)
+        shutil.copytree(start, term)
+        with monkeypatch.context() as patch:
+            writes = count()
+            for owner, name in ((database.Database, "writing"), (Path, "rename"), (course_module, "write_whole")):
+                patch.setattr(owner, name, interrupted(getattr(owner, name), writes, cut))
+            if gdgrade("join", term / "ml", term / "assignment").exit_code == 0:
+                break
+        [folder] = (each for each in (term / "assignment", term / "ml/assignment") if each.exists())
+        again = gdgrade("join", term / "ml", folder)
+        assert again.exit_code == 0 or "already part" in again.output
+        assert_joined(gdgrade, term)
+    assert cut > 8
+
+
+def interrupted(write, writes, cut):
+    def writing(*given, **named):
+        if next(writes) >= cut:
+            raise KeyboardInterrupt
+        return write(*given, **named)
+
+    return writing
 
 
 def test_joining_lists_the_grades_that_the_courses_policies_change(gdgrade, term):
