@@ -4,7 +4,7 @@ A preview is the action itself, in a transaction that is rolled back. So no acti
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -12,11 +12,12 @@ from grader.classroom.attempts import Attempt
 from grader.classroom.course import Course
 from grader.classroom.grades import Grade, joined
 from grader.classroom.grading import BATCH, Grading
+from grader.classroom.operations import MarkingRun, Operations
 from grader.errors import GdgradeError, gathering_notices
 from grader.gradebook.changes import Touched
 from grader.gradebook.database import Transaction, batches, watching
 from grader.gradebook.history import Effect
-from grader.gradebook.records import Marked
+from grader.gradebook.records import ListedGrade, Marked
 from grader.gradebook.results import Work
 from grader.text import printable
 from grader.workers.jobs import Job
@@ -87,7 +88,8 @@ class Action:
             after = watch.grades(watch.touched)
             effects = _effects(watch.before, after, self.name)
             basis = [(key, each.attempt and each.attempt.work, each.reason) for key, each in after.items()]
-            agreement = outcome.what, outcome.notes, outcome.facts, effects, basis
+            replaced = [(key, each.extension, each.overrides) for key, each in sorted(watch.before.items())]
+            agreement = outcome.what, outcome.notes, outcome.facts, effects, basis, replaced
             digest = hashlib.sha256(ascii(agreement).encode()).hexdigest()
             if digest == agreed:
                 told = {student: each.listing for (student, name), each in after.items() if name == self.name}
@@ -129,6 +131,21 @@ def recorded(course: Course, who: str, what: str) -> Iterator[None]:
             watch.book.history.add(who, printable(what), effects)
 
 
+def record_marking(operations: Operations, who: str, what: str, run: MarkingRun | None) -> None:
+    """For a command that marks a class, which `recorded` would slow by working out every grade twice more.
+
+    Its effects are the changes that it lists. One that was stopped has no run, and leaves them to the next.
+    """
+    names = {each.student.id: each.student.name for each in run.summary.grades} if run else {}
+    effects = []
+    for each in run.changes if run else ():
+        old, new = each.old, each.new
+        facts = shown(old), shown(new), joined(_moved(old.scores, new.scores)), _is_fall(old, new)
+        effects.append(Effect(each.student, names.get(each.student, ""), operations.assignment.name, *facts))
+    effects.sort(key=lambda each: not each.is_fall)
+    operations.gradebook.history.add(who, printable(what) + ("" if run else " (stopped half-way)"), effects)
+
+
 @dataclass
 class _Unmarked(Exception):
     """Ends a try, so that its transaction is rolled back before this work is marked."""
@@ -162,7 +179,7 @@ class _Watch:
         }
 
 
-def shown(grade: Grade | None) -> str:
+def shown(grade: Grade | ListedGrade | None) -> str:
     if grade is None:
         return "not enrolled"
     return f"no grade ({grade.status.replace('_', ' ')})" if grade.total is None else str(grade.total)
@@ -180,9 +197,8 @@ def _effects(before: Grades, after: Grades, name: str | None) -> list[Effect]:
         else:  # That somebody new has no grade yet is no news.
             is_same = (new or before[key]).is_absent
         if not is_same:
-            is_fall = bool(old and old.total is not None and (not new or new.total is None or new.total < old.total))
-            effect = Effect(student.id, student.name, key[1], shown(old), shown(new), _detail(old, new), is_fall)
-            effects.setdefault(student.id, []).append(effect)
+            facts = shown(old), shown(new), _detail(old, new), _is_fall(old, new)
+            effects.setdefault(student.id, []).append(Effect(student.id, student.name, key[1], *facts))
         elif key[1] == name:
             unchanged[student.id] = Effect(student.id, student.name, name, shown(new), shown(new), "", False)
         else:
@@ -191,11 +207,18 @@ def _effects(before: Grades, after: Grades, name: str | None) -> list[Effect]:
     return changed + [each for student, each in unchanged.items() if student not in effects]
 
 
+def _is_fall(old: Grade | ListedGrade | None, new: Grade | ListedGrade | None) -> bool:
+    return bool(old and old.total is not None and (not new or new.total is None or new.total < old.total))
+
+
+def _moved(old: Mapping[str, float], new: Mapping[str, float]) -> list[str]:
+    return [f"{name} {old[name]} → {score}" for name, score in new.items() if old.get(name, score) != score]
+
+
 def _detail(old: Grade | None, new: Grade | None) -> str:
     if new is None:
         return ""
-    earlier, scores = old.shown_scores if old else {}, new.shown_scores
-    moved = [f"{name} {earlier[name]} → {score}" for name, score in scores.items() if earlier.get(name, score) != score]
+    moved = _moved(old.shown_scores if old else {}, new.shown_scores)
     if old and old.attempt and new.attempt and new.attempt.number not in (0, old.attempt.number):
         moved.append(f"attempt {new.attempt.number} counts")
     if old and old.extension != new.extension:

@@ -1,7 +1,7 @@
 """`grade`, `regrade`, `undo`, `mark`, `override` and `explain`, and how they tell of the class."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -23,7 +23,9 @@ from grader.cli.staff import (
     roster_options,
     scheduler_option,
     start_workers,
+    the_assignment,
     unconfined_option,
+    who_and_what,
     workers_option,
 )
 from grader.errors import GraderFailure, UnusableInput
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from grader.classroom.grading import Grading
     from grader.classroom.operations import MarkingRun, Operations
     from grader.classroom.summary import Summary
+    from grader.lms.roster import Student
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 refresh_option = click.option("--out", type=_FOLDER, help="Write grades.csv and the reports anew in this folder.")
@@ -88,7 +91,7 @@ def grade(
         grading = _grading(operations, executor, unconfined, private=[submissions])
         proof = grading.prove()
         intake = operations.take_in(submissions, out, roster, id_column, times, anyway, before_storing=proof.result)
-        run = operations.mark(lambda: grading, progress=partial(progress, "Marking"))
+        run = _marked(operations, lambda: grading)
         new = intake.count_new(run.attempts)
         click.echo(f"Read {counted(len(intake.deliveries), 'submission')}: {counted(new, 'new attempt')}.")
         echo_some("This work was read before, and the newer work of these students stands:", intake.older)
@@ -135,7 +138,7 @@ def regrade(
             grading = _grading(operations, executor, unconfined)
             chosen = operations.find_students(students) or operations.gradebook.students()
             grading.prove().result()
-            run = operations.mark(lambda: grading, chosen, partial(progress, "Marking"))  # noqa: B023 (used at once)
+            run = _marked(operations, lambda: grading, chosen)  # noqa: B023 (used at once)
             click.echo(
                 f"Marked {counted(run.marked - len(run.failures), 'attempt')} again: {len(run.changes)} changed."
             )
@@ -164,9 +167,7 @@ def undo(assignment: Path, out: Path | None, workers: int | None, unconfined: bo
             f"Took back {undone.source}, read {when:%Y-%m-%d %H:%M}: {counted(undone.hand_ins, 'new hand-in')}, "
             f"and {counted(undone.revisions, 'mend')} of earlier ones or of their times."
         )
-        run = operations.mark(
-            partial(_grading, operations, executor, unconfined), progress=partial(progress, "Marking")
-        )
+        run = _marked(operations, partial(_grading, operations, executor, unconfined))
         _report(run, operations, out, executor)
 
 
@@ -332,12 +333,28 @@ def _working(
     inputs: Sequence[Path | None] = (),
 ) -> Iterator[tuple["Operations", Executor]]:
     # The workers start first, and load their libraries while this process loads its own.
-    with start_workers(workers, scheduler) as executor, operating(folder) as operations:
+    with start_workers(workers, scheduler) as executor:
+        from grader.classroom.course import Course
         from grader.classroom.summary import check_folder
 
-        if out:
-            check_folder(out, inputs)
-        yield operations, executor
+        with Course.open(the_assignment(folder)) as course:
+            if out:
+                check_folder(out, inputs)
+            yield course.operations(course.named or ""), executor
+
+
+def _marked(
+    operations: "Operations", grading: Callable[[], "Grading"], again: Sequence["Student"] | None = None
+) -> "MarkingRun":
+    """It puts the command into the history."""
+    from grader.classroom.actions import record_marking
+
+    run = None
+    try:
+        run = operations.mark(grading, again, partial(progress, "Marking"))
+        return run
+    finally:
+        record_marking(operations, *who_and_what(click.get_current_context()), run)
 
 
 def _grading(

@@ -50,11 +50,13 @@ def opening(folder: Path) -> Iterator["Course"]:
     from grader.classroom.course import Course
 
     context = click.get_current_context(silent=True)
-    with (
-        Course.open(folder) as course,
-        recorded(course, f"{_user()} (command)", _typed(context)) if context else nullcontext(),
-    ):
+    with Course.open(folder) as course, recorded(course, *who_and_what(context)) if context else nullcontext():
         yield course
+
+
+def who_and_what(context: click.Context) -> tuple[str, str]:
+    """A command as the history names it."""
+    return f"{_user()} (command)", _typed(context)
 
 
 def _user() -> str:

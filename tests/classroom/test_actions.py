@@ -10,6 +10,7 @@ from sqlalchemy import select
 from grader.classroom.actions import Action, Outcome
 from grader.classroom.assignment import Assignment
 from grader.classroom.course import Course
+from grader.classroom.grades import Rules
 from grader.classroom.grading import Grading
 from grader.classroom.ledger import Ledger
 from grader.classroom.listing import PAGE, Listing, Query, Row
@@ -132,6 +133,34 @@ def test_commands_are_recorded_with_their_user_and_their_effect(course, gdgrade,
     assert entry.what.endswith("hw1 ada 4 --reason 'two words'")
     dropped, added = course.book.history.entries(9)
     assert (moves(dropped.effects)[0], added.what[-10:]) == (("ada", "hw1", "4", "no grade (dropped)"), "ta --staff")
+
+
+def test_grade_and_undo_are_recorded_and_work_out_the_class_once(course, gdgrade, tmp_path, monkeypatch):
+    folder, asked = course.folder / "hw1", []
+
+    def grade(name, files):
+        work = write(tmp_path / name, files)
+        assert gdgrade("grade", folder, work, "--out", tmp_path / "out", "--workers", 1).exit_code == 0
+
+    grade("first", {"ada/exercise1.py": RIGHT_1, "bo/exercise2.py": HALVED_2})
+    real = Rules.grade
+    monkeypatch.setattr(Rules, "grade", lambda it, *its: asked.append(it.assignment.name) or real(it, *its))
+    grade("second", {"ada/exercise1.py": RIGHT_1, "bo/exercise2.py": RIGHT_2})
+    assert asked.count("hw1") == len(IDS)
+    gdgrade("undo", folder, "--workers", 1)
+    undone, second, _ = course.operations("hw1").gradebook.history.entries(9)
+    assert (moves(second.effects), second.effects[0].detail) == ([("bo", "hw1", "0", "10")], "exercise2 0 → 10")
+    assert (moves(undone.effects), undone.effects[0].is_fall) == ([("bo", "hw1", "10", "0")], True)
+    assert undone.what.startswith("gdgrade undo")
+
+
+def test_a_preview_is_out_of_date_once_a_colleague_has_decided_the_same_thing(course):
+    hand_in(course, "hw1", "ada", 10)
+    action = Action(extension, "hw1", "Ta")
+    preview = action.run(course, None)
+    course.operations("hw1").extend("ada", "+5", "in hospital")
+    assert not action.run(course, None, preview.digest).is_taken
+    assert course.operations("hw1").grade("ada").extension == DUE + timedelta(days=5)
 
 
 def test_the_servers_tables_are_never_stale(course, tmp_path):

@@ -38,14 +38,14 @@ def class_page(visit: StaffVisit, query: Annotated[Query, Depends()]) -> Respons
     submissions = visit.submissions
     view = ledger_of(visit).classes[submissions.assignment.name].view(query)
     unmatched, queued = submissions.gradebook.hand_ins.unmatched(), len(submissions.queue)
-    return staff_page(visit, "class.html", view=view, query=query, unmatched=unmatched, queued=queued)
+    links = _links(visit, view.found.values)
+    return staff_page(visit, "class.html", view=view, query=query, links=links, unmatched=unmatched, queued=queued)
 
 
 @router.get("/staff/report")
 def class_report(visit: StaffVisit) -> Response:
-    summary, root = visit.submissions.operations.summary(), root_of(visit.request)
-    links = {each.student.id: f"{root}/staff/student?{urlencode({'id': each.student.id})}" for each in summary.grades}
-    bugs = shared_bugs(summary, visit.submissions.gradebook)
+    summary = visit.submissions.operations.summary()
+    bugs, links = shared_bugs(summary, visit.submissions.gradebook), _links(visit, summary.grades)
     return staff_page(visit, "report.html", summary=summary, bugs=bugs, links=links, now=datetime.now(UTC))
 
 
@@ -131,6 +131,11 @@ def _contents(visit: Visit, answer: Answer, theirs: list[Answer]) -> dict[str, A
         if (kind := _PICTURES.get(suffix_of(path)))
     }
     return {"texts": texts, "pictures": pictures, "notes": list(notes_on(answer, theirs, visit.submissions.operations))}
+
+
+def _links(visit: Visit, grades: list[Grade]) -> dict[str, str]:
+    root = root_of(visit.request)
+    return {each.student.id: f"{root}/staff/student?{urlencode({'id': each.student.id})}" for each in grades}
 
 
 def _grade(visit: Visit, student: str) -> Grade:
