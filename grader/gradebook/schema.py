@@ -158,8 +158,8 @@ results = Table(
         "student",
         "digest",
         unique=True,
+        # The migration makes it so in PostgreSQL too. To say that here would load its dialect for every command.
         sqlite_where=text("is_current = 1"),
-        postgresql_where=text("is_current"),
     ),
 )
 

@@ -39,6 +39,11 @@ def render(report: Report, cover: Cover | None = None) -> str:
     return page("report.html", report=replace(report, exercises=exercises), figures={}, cover=cover)
 
 
+def compile_report() -> None:
+    """Ahead of need, so that forks of this process share the work."""
+    render(Report(None, 0, 0, []))
+
+
 def worksheet_page(exercises: Sequence[Exercise], dataset: Dataset, title: str, student: str | None) -> str:
     """To print, with a page for each."""
     return page(

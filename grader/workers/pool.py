@@ -3,15 +3,17 @@
 Nothing slow is imported here, so that a command can start its workers first and load the rest while they warm up.
 """
 
+import atexit
 import faulthandler
 import gc
 import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -48,8 +50,10 @@ class LocalPool(Executor):
         self._threads = ThreadPoolExecutor(self.size)
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         # A worker and its sandbox take turns, so keeping both on one core saves waking another for every call.
-        for core in cores if self.size == len(cores) else [None] * self.size:
-            self._idle.put(_Worker(self._workers_end, core))
+        places: list[int | None] = cores if self.size == len(cores) else [None] * self.size
+        for together in [places] if sys.platform == "linux" else [[each] for each in places]:
+            for worker in _start_workers(self._workers_end, together):
+                self._idle.put(worker)
 
     def submit(self, fn: Callable[..., _Value], /, *args: Any, **kwargs: Any) -> Future[_Value]:
         return self._threads.submit(self._run, partial(fn, *args, **kwargs))
@@ -57,8 +61,9 @@ class LocalPool(Executor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._threads.shutdown(cancel_futures=cancel_futures)
         workers = [self._idle.get() for _ in range(self._idle.qsize())]
-        with ThreadPoolExecutor(self.size) as together:
-            together.map(_Worker.close, workers)
+        for step in (_Worker.dismiss, _Worker.join):
+            for worker in workers:
+                step(worker)
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if error_type:  # Ctrl-C should not wait for a student's endless loop.
@@ -71,10 +76,10 @@ class LocalPool(Executor):
             for _ in range(2):
                 with suppress(_Died):
                     return worker.run(job)
-                worker.close()
+                worker.dismiss()
                 if self._lifeline.closed:
                     break
-                worker = _Worker(self._workers_end, worker.core)
+                [worker] = _start_workers(self._workers_end, [worker.core])
             raise GraderFailure("the worker process died twice on this job")
         finally:
             self._idle.put(worker)
@@ -87,12 +92,8 @@ class _Died(Exception):
 class _Worker:
     """A ProcessPoolExecutor of one would do, but it passes each job through two more threads."""
 
-    def __init__(self, lifeline: Any, core: int | None) -> None:
-        self.core, context = core, multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_work, args=(theirs, lifeline, core), daemon=True)
-        with theirs:
-            self._process.start()
+    def __init__(self, process: Any, pipe: Any, core: int | None) -> None:
+        self._process, self._pipe, self.core = process, pipe, core
 
     def run(self, job: Callable[[], _Value]) -> _Value:
         packed, shared = pack(job)
@@ -104,8 +105,11 @@ class _Worker:
             raise error
         return result
 
-    def close(self) -> None:
+    def dismiss(self) -> None:
         self._pipe.close()
+
+    def join(self) -> None:
+        """Those that were started together end together, so all must have been dismissed."""
         self._process.join()
 
     def _ask(self, packed: bytes, shared: dict[str, bytes]) -> Any:
@@ -114,6 +118,17 @@ class _Worker:
             return self._pipe.recv()
         except (EOFError, OSError) as error:
             raise _Died from error
+
+
+def _start_workers(lifeline: Any, cores: list[int | None]) -> list[_Worker]:
+    """One new Python loads the libraries, and forks the others."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = zip(*(context.Pipe() for _ in cores), strict=True)
+    process = context.Process(target=_work, args=(theirs, lifeline, cores), daemon=True)
+    process.start()
+    for pipe in theirs:
+        pipe.close()
+    return [_Worker(process, *each) for each in zip(ours, cores, strict=True)]
 
 
 def as_finished(
@@ -136,24 +151,32 @@ def as_finished(
             future.cancel()
 
 
-def _work(pipe: Any, lifeline: Any, core: int | None) -> None:
-    _prepare_worker(lifeline, core)
-    with suppress(EOFError, ConnectionError):
-        while True:
-            pipe.send(_outcome(*pipe.recv()))
-
-
-def _prepare_worker(lifeline: Any, core: int | None) -> None:
+def _work(pipes: Sequence[Any], lifeline: Any, cores: list[int | None]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
-    if core is not None and len(cores := os.sched_getaffinity(0)) > 1:
-        os.sched_setaffinity(0, cores - {min(cores)})  # No job comes before the parent has loaded, so it gets a core.
-    gc.disable()
-    for module in ("grader.workers.jobs", "grader.marking.code", "grader.render.html"):
-        import_module(module)
-    if core is not None:
+    forks: list[int] = []
+    atexit.register(lambda: [os.waitpid(pid, 0) for pid in forks])  # The first, so that it comes last.
+    _load_libraries()
+    while len(forks) < len(pipes) - 1 and (pid := os.fork()):
+        forks.append(pid)
+    own = len(forks)
+    if own < len(pipes) - 1:  # This is a fork.
+        forks.clear()
+    for pipe in (*pipes[:own], *pipes[own + 1 :]):
+        pipe.close()
+    if (core := cores[own]) is not None:
         os.sched_setaffinity(0, {core})
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipes[own].send(_outcome(*pipes[own].recv()))
+
+
+def _load_libraries() -> None:
+    gc.disable()
+    for module in ("grader.workers.jobs", "grader.marking.code"):
+        import_module(module)
+    import_module("grader.render.html").compile_report()
     gc.freeze()  # What is loaded by now lives as long as the process, so no collection need look at it.
     gc.set_threshold(20_000)
     gc.enable()

@@ -1,7 +1,6 @@
 """What can be said of a wrong call in any exercise, from its steps alone."""
 
 import ast
-from copy import deepcopy
 
 from grader.marking.locating.departure import Watched
 from grader.marking.locating.functions import Function, Span, parameters
@@ -82,5 +81,7 @@ def _written_out(value: ast.expr, meanings: dict[str, ast.expr]) -> ast.expr:
         def visit_Name(self, node: ast.Name) -> ast.expr:
             return meanings.get(node.id, node)
 
-    written: ast.expr = Names().visit(deepcopy(value))
+    written: ast.expr = Names().visit(
+        ast.parse(ast.unparse(value), mode="eval").body
+    )  # A copy, and far quicker than deepcopy.
     return written

@@ -260,7 +260,7 @@ def _move_to(folder: str) -> None:
     os.chdir(folder)
     sys.path.insert(0, folder)
     sys.dont_write_bytecode = True
-    os.environ.update(TMPDIR=folder, MPLCONFIGDIR=folder)
+    os.environ["TMPDIR"] = os.environ["MPLCONFIGDIR"] = folder
     if "tempfile" in sys.modules:
         sys.modules["tempfile"].tempdir = folder  # type: ignore[attr-defined]
 
