@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from grader.classroom.assignment import Assignment
 from grader.classroom.attempts import Attempt
 from grader.classroom.keys import IssuedTables
-from grader.classroom.preflight import require_passing_solutions, solution_of
+from grader.classroom.preflight import require_passing_solutions, solution_of, with_solutions
 from grader.curriculum.course import Exercise
 from grader.errors import GdgradeError
 from grader.gradebook import Gradebook
@@ -45,7 +45,9 @@ class Grading:
         unconfined: bool = False,
         private: Sequence[Path] = (),
         reveal: bool = False,
+        waits: bool = True,
     ) -> None:
+        """It raises if a solution fails its suite. Without `waits`, call `require_solutions` before any marking."""
         self.assignment, self.gradebook, self.executor = assignment, gradebook, executor
         self._tables = IssuedTables(assignment)
         self.setup = Setup(
@@ -56,21 +58,28 @@ class Grading:
             tuple(path.resolve() for path in (*assignment.private, *private) if path.exists()),
             reveal,
         )
-        require_passing_solutions(assignment, self._solution_passes)
+        # On each worker, which then has the suite ready for the class. A cluster's may be busy, or away.
+        self._workers = executor.size if isinstance(executor, LocalPool) else 0
+        self._tries = {
+            exercise.id: executor.submit(mark, Job(self.setup, "", "", solution_of(exercise), None, {}))
+            for exercise in with_solutions(assignment)
+            for _ in range(self._workers)
+        }
+        if waits:
+            self.require_solutions()
+
+    def require_solutions(self) -> None:
+        require_passing_solutions(self.assignment, self._solution_passes)
 
     def _solution_passes(self, exercise: Exercise) -> bool:
-        """On each worker, which then has the suite ready for the class. A cluster's may be busy, or away."""
-        if not isinstance(self.executor, LocalPool):
-            return False
-        job = Job(self.setup, "", "", solution_of(exercise), None, {})
-        finished, *_ = [self.executor.submit(mark, job) for _ in range(self.executor.size)]
-        reports = [] if finished.exception() else finished.result().report.exercises
+        tried = self._tries.get(exercise.id)
+        reports = tried.result().report.exercises if tried and not tried.exception() else []
         return any(each.id == exercise.id and each.status == "passed" for each in reports)
 
     def prove(self) -> Future[None]:
         """The future raises, naming the ways on, if a worker cannot confine learner code."""
         proof = self.executor.submit(prepare, self.setup)
-        for _ in range(self.executor.size if isinstance(self.executor, LocalPool) else 0):
+        for _ in range(self._workers):
             self.executor.submit(warm, self.setup)
         return proof
 

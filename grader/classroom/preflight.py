@@ -19,12 +19,16 @@ def require_passing_solutions(assignment: Assignment, passes: Callable[[Exercise
     """
     if faults := list(unmet(assignment.settings.packages)):
         raise UnusableInput("\n".join(["Nobody can be graded, since right answers would fail.", *faults]))
-    for exercise in (each for each in assignment.exercises if each.folder and each.solution_file.is_file()):
+    for exercise in with_solutions(assignment):
         if not passes(exercise) and (faults := faults_of_solution(exercise, assignment)):
             raise UnusableInput(
                 f"Nobody can be graded on {exercise.id}, since a right answer may fail too: {faults[0]}\n"
                 f"Mend the exercise or {exercise.solution_file}, then run `gdgrade verify`."
             )
+
+
+def with_solutions(assignment: Assignment) -> list[Exercise]:
+    return [each for each in assignment.exercises if each.folder and each.solution_file.is_file()]
 
 
 def faults_of_solution(exercise: Exercise, assignment: Assignment) -> list[str]:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from os.path import relpath
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -88,9 +88,14 @@ def grade(
       gdgrade grade hw1 clones --out results --roster roster.csv --times times.csv
     """
     with _working(assignment, out, workers, scheduler, inputs=[roster, times]) as (operations, executor):
-        grading = _grading(operations, executor, unconfined, private=[submissions])
+        grading = _grading(operations, executor, unconfined, private=[submissions], waits=False)
         proof = grading.prove()
-        intake = operations.take_in(submissions, out, roster, id_column, times, anyway, before_storing=proof.result)
+
+        def require_fitness() -> None:
+            grading.require_solutions()
+            proof.result()
+
+        intake = operations.take_in(submissions, out, roster, id_column, times, anyway, before_storing=require_fitness)
         run = _marked(operations, lambda: grading)
         new = intake.count_new(run.attempts)
         click.echo(f"Read {counted(len(intake.deliveries), 'submission')}: {counted(new, 'new attempt')}.")
@@ -357,13 +362,11 @@ def _marked(
         record_marking(operations, *who_and_what(click.get_current_context()), run)
 
 
-def _grading(
-    operations: "Operations", executor: Executor, unconfined: bool, private: Sequence[Path] = (), reveal: bool = False
-) -> "Grading":
+def _grading(operations: "Operations", executor: Executor, unconfined: bool, **options: Any) -> "Grading":
     from grader.classroom.grading import Grading
 
     assignment, gradebook = operations.assignment, operations.gradebook
-    return Grading(assignment, gradebook, executor, unconfined=unconfined, private=private, reveal=reveal)
+    return Grading(assignment, gradebook, executor, unconfined=unconfined, **options)
 
 
 def _report(

@@ -11,7 +11,7 @@ from grader.marking.locating.tracing import MOST_LINES, MOST_NUMBERS, ROOM, Trac
 from grader.marking.locating.working import Working
 from grader.marking.own.records import Call
 from grader.marking.own.telling import Failure
-from grader.sandbox import Fault
+from grader.sandbox import Fault, Plain
 
 if TYPE_CHECKING:
     from grader.sandbox import Link
@@ -24,11 +24,9 @@ _MOST_CALLS = 8
 
 def recorded(link: "Link", run_test: Callable[[], Failure | None]) -> tuple[list[Call], Failure | None]:
     """The first calls that the test makes, and how it ends."""
-    link.study("rewrite", [], LINES_OF_A_TEST)
-    link.study("record", _MOST_CALLS)
+    _in_turn(link, ("rewrite", [], LINES_OF_A_TEST), ("record", _MOST_CALLS))
     failure = run_test()
-    link.study("rewrite", [], 0)
-    calls, (described, _) = [], link.study("recorded")
+    calls, (described, _) = [], _in_turn(link, ("rewrite", [], 0), ("recorded",))
     for each in described if isinstance(described, list) else ():
         match each:
             case [str(name), int(later), given, left]:
@@ -38,9 +36,15 @@ def recorded(link: "Link", run_test: Callable[[], Failure | None]) -> tuple[list
 
 def traced(link: "Link", tracer: Tracer, index: int) -> tuple[Trace, str]:
     """The steps of a recorded call, and what it printed."""
-    link.study("rewrite", tracer.rewriting, MOST_LINES, ROOM, MOST_NUMBERS)
-    _, printed = link.study("again", index)
-    return tracer.read(link.study("seen")[0]), printed
+    rewrite = "rewrite", tracer.rewriting, MOST_LINES, ROOM, MOST_NUMBERS
+    seen, printed = _in_turn(link, rewrite, ("again", index), ("seen",))
+    return tracer.read(seen), printed
+
+
+def _in_turn(link: "Link", *acts: tuple[object, ...]) -> tuple[Plain, str]:
+    """The last one's result, and what they all printed."""
+    results, printed = link.study("in_turn", *acts)
+    return results[-1] if isinstance(results, list) and results else None, printed
 
 
 def differing(got: Parts, expected: Parts) -> list[str]:

@@ -124,6 +124,8 @@ class Session:
         tempfile.tempdir = os.environ["PYTEST_DEBUG_TEMPROOT"] = str(scratch)
         self._running = self._root.with_name(RUNNING).open("wb", buffering=0)
         self._wound_at = -math.inf
+        if hasattr(signal, "setitimer"):
+            signal.signal(signal.SIGPROF, self._interrupt)
 
     def _collect(self, session: pytest.Session) -> None:
         self._missing = set(self._undefined)
@@ -297,7 +299,6 @@ class Session:
             self._wound_at, longest = time.monotonic(), max(self._limits.cpu_seconds, self._limits.wall_seconds)
             faulthandler.dump_traceback_later(_STUCK_SECONDS + 30 * longest, exit=True, file=2)
         if has_timer := hasattr(signal, "setitimer"):
-            signal.signal(signal.SIGPROF, self._interrupt)
             signal.setitimer(signal.ITIMER_PROF, _OWN_TIME * self._limits.cpu_seconds, self._limits.cpu_seconds)
         try:
             yield

@@ -213,6 +213,8 @@ class Interpreter:
         try:
             if act == "each":
                 return self._each(module, *details)
+            if act == "in_turn":
+                return f"[{','.join(self.studied(module, each[0], each[1:]) for each in details)}]"
             return write_value(getattr(self.study, act)(*details), self._reply_bytes)
         except BaseException:
             return "null"

@@ -159,7 +159,9 @@ def _may_take_long(statement: ast.stmt) -> bool:
     """Each announcement wakes the trusted side, so the usual statements go without."""
     match statement:
         case ast.FunctionDef():
-            return bool(statement.decorator_list or statement.args.defaults)
+            return bool(statement.decorator_list) or any(
+                type(each) is not ast.Constant for each in statement.args.defaults
+            )
         case ast.Import():
             return any(alias.name not in sys.modules for alias in statement.names)
         case ast.Assign(targets=[ast.Name()], value=ast.Constant()):
