@@ -211,6 +211,8 @@ def _possible_acts(attempts: Program, private: Sequence[Path]) -> list[str]:
 
 def _files_in(path: Path) -> Iterator[Path]:
     """Not a virtual environment kept there, nor links, which a submission could aim at something public."""
+    home, environment = os.path.split(os.path.realpath(sys.prefix))
     for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if Path(folder, name).resolve() != Path(sys.prefix).resolve()]
+        if environment in subfolders and os.path.realpath(folder) == home:
+            subfolders.remove(environment)
         yield from (file for name in names if (file := Path(folder, name)).is_file() and not file.is_symlink())
