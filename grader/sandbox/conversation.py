@@ -8,9 +8,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
-from grader.sandbox.child.codec import AGAIN, BUFFER, KEEP, MARK, MAX_LINK_TEXT, MAX_PRINTED, Garbled, encode
+from grader.sandbox.child.codec import AGAIN, BUFFER, KEEP, MARK, MAX_LINK_TEXT, MAX_PRINTED, Garbled, encode, joined
 from grader.sandbox.program import Fault, FaultKind, Frame, Lender, Limits, plain_words
 from grader.sandbox.replies import Borrowing, Decoder, Done, Importing, LastWords, Parcel, Reply, Statement
 
@@ -159,25 +160,22 @@ class Conversation:
             raise self._killed("cpu")
 
     def exchange(self, text: str, buffers: Sequence[memoryview]) -> Parcel:
-        for buffer in buffers:
-            self._send_buffer(buffer)
-        self._child.send(text.encode() + b"\n")
+        for data in joined([*chain.from_iterable(map(self._framed, buffers)), text.encode(), b"\n"]):
+            self._child.send(data)
         reply = self._answer()
         if not isinstance(reply, Parcel):
             raise self._killed("crash")
         reply.buffers[:], self._buffers = self._buffers, []
         return reply
 
-    def _send_buffer(self, buffer: memoryview) -> None:
+    def _framed(self, buffer: memoryview) -> tuple[bytes, bytes | memoryview]:
         """Tests often pass the same data many times, and comparing it is far quicker than the pipe."""
         size, how = buffer.nbytes, b""
         if size in self._kept:
             how = AGAIN if self._kept[size].startswith(buffer) else b""
         elif size >= _KEPT_FROM and size + sum(self._kept) <= _MOST_KEPT_BYTES:
             self._kept[size], how = buffer.tobytes(), KEEP
-        self._child.send(b"%b%d%b\n" % (BUFFER, size, how))
-        if how != AGAIN:
-            self._child.send(buffer)
+        return b"%b%d%b\n" % (BUFFER, size, how), b"" if how == AGAIN else buffer
 
     def disown(self) -> None:
         self._child.disown()

@@ -2,7 +2,9 @@
 
 import math
 import re
+import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from .kinds import MAX_ITEMS, Bytes, Kind, checked, container, require, whole
@@ -12,6 +14,13 @@ _COPIED_BELOW = 1 << 20  # So that it owns its memory. A larger array stays wher
 _TYPE_CODE = re.compile(r"[<>|][biufcSUVmM]\d{1,8}(\[\d{0,9}[a-zA-Z]{1,2}\])?|\|O|T")
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _POSITIONS = {"pos": 624, "buffer_pos": 4}  # NumPy reads memory at these without a check of its own.
+
+
+@cache  # In the learner's process each `import` goes through a hook, which would be a tenth of a call's cost.
+def _numpy() -> Any:
+    import numpy
+
+    return numpy
 
 
 def _described(dtype: Any) -> Any:
@@ -24,8 +33,7 @@ def _described(dtype: Any) -> Any:
 
 
 def _dtype(description: Any) -> Any:
-    import numpy as np
-
+    np = _numpy()
     if type(description) is str:
         require(_TYPE_CODE.fullmatch(description))
         return np.dtype(description)
@@ -51,8 +59,7 @@ def _order(array: Any) -> Any:
 
 def _memory(array: Any) -> Any:
     """Its bytes, which are a copy only if they do not lie together."""
-    import numpy as np
-
+    np = _numpy()
     flat = array.view(np.ndarray).ravel(_order(array))
     return flat.view("u1") if flat.nbytes else np.empty(0, "u1")
 
@@ -63,8 +70,7 @@ def packed(array: Any) -> tuple[Any, ...]:
 
 
 def unpacked(parts: Sequence[Any]) -> Any:
-    import numpy as np
-
+    np = _numpy()
     description, shape, order, data = checked(parts, (object, tuple, str, object))
     dtype = _dtype(description)
     size = math.prod(_shape(shape, dtype.itemsize))
@@ -78,10 +84,8 @@ def unpacked(parts: Sequence[Any]) -> Any:
 
 
 def _put(array: Any, items: Sequence[Any]) -> None:
-    import numpy as np
-
     if array.flags.writeable:
-        for index, item in zip(np.ndindex(array.shape), items, strict=True):
+        for index, item in zip(_numpy().ndindex(array.shape), items, strict=True):
             array[index] = item
 
 
@@ -93,8 +97,7 @@ def _variety(array: Any) -> str:
 
 
 def _dressed(array: Any, variety: str, writeable: bool) -> Any:
-    import numpy as np
-
+    np = _numpy()
     if variety != "ndarray":
         array = array.view({"matrix": np.matrix, "recarray": np.recarray}[variety])
     if not writeable:
@@ -134,8 +137,6 @@ def owner(array: Any) -> Any:
 
 
 def _base_is_held(array: Any) -> bool:
-    import sys
-
     return owner(array) is not array and sys.getrefcount(array.base) > 2
 
 
@@ -156,8 +157,7 @@ def as_view(array: Any, base: Any) -> tuple[Any, ...] | None:
 
 
 def _view(base: Any, offset: int, description: Any, shape: Any, strides: Any, variety: str, writeable: bool) -> Any:
-    import numpy as np
-
+    np = _numpy()
     dtype = _dtype(description)
     require(issubclass(type(base), np.ndarray) and not base.dtype.hasobject and not dtype.hasobject)
     require(all(_shape(shape, dtype.itemsize)) and all(type(stride) is int for stride in strides))
@@ -167,11 +167,9 @@ def _view(base: Any, offset: int, description: Any, shape: Any, strides: Any, va
 
 
 def _objects(description: Any, shape: tuple[int, ...], variety: str) -> Any:
-    import numpy as np
-
     dtype = _dtype(description)
     require(dtype.hasobject)
-    return _dressed(np.empty(_shape(shape, 8 * dtype.itemsize), dtype), variety, True)
+    return _dressed(_numpy().empty(_shape(shape, 8 * dtype.itemsize), dtype), variety, True)
 
 
 def _scalar_parts(scalar: Any) -> tuple[Any, ...]:
@@ -179,15 +177,11 @@ def _scalar_parts(scalar: Any) -> tuple[Any, ...]:
 
 
 def _masked_parts(array: Any) -> tuple[Any, ...]:
-    import numpy as np
-
-    return packed(array.data), packed(np.ma.getmaskarray(array))
+    return packed(array.data), packed(_numpy().ma.getmaskarray(array))
 
 
 def _masked(data: Any, mask: Any) -> Any:
-    import numpy as np
-
-    return np.ma.MaskedArray(unpacked(data), unpacked(mask))
+    return _numpy().ma.MaskedArray(unpacked(data), unpacked(mask))
 
 
 def _assign_masked(old: Any, new: Any) -> None:
@@ -216,24 +210,18 @@ def state_from(parts: tuple[Any, ...]) -> dict[str, Any]:
 
 
 def _bits(state: dict[str, Any]) -> Any:
-    import numpy as np
-
     require(state["bit_generator"] in _BIT_GENERATORS)
-    return getattr(np.random, state["bit_generator"])(0)
+    return getattr(_numpy().random, state["bit_generator"])(0)
 
 
 def _generator(parts: tuple[Any, ...]) -> Any:
-    import numpy as np
-
     bits = _bits(state := state_from(parts))
     bits.state = state
-    return np.random.Generator(bits)
+    return _numpy().random.Generator(bits)
 
 
 def _random_state(parts: tuple[Any, ...]) -> Any:
-    import numpy as np
-
-    generator = np.random.RandomState(_bits(state := state_from(parts)))
+    generator = _numpy().random.RandomState(_bits(state := state_from(parts)))
     generator.set_state(state)  # type: ignore[call-overload,arg-type,unused-ignore]
     return generator
 
@@ -250,9 +238,7 @@ def _array(variety: Any, writeable: Any, description: Any, order: Any, data: Any
 
 
 def _float64(value: float) -> Any:
-    import numpy as np
-
-    return np.float64(value)
+    return _numpy().float64(value)
 
 
 ARRAY = Kind(

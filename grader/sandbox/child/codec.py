@@ -65,6 +65,11 @@ def pack(calls: Sequence[tuple[str, Sequence[object], bool]]) -> bytes:
     return marshal.dumps([(name, [once(encode(each)) for each in args], *more) for name, args, *more in calls], 4)
 
 
+def joined(parts: list[bytes | memoryview]) -> list[bytes | memoryview]:
+    """As one if they are small, since each write wakes the other side."""
+    return [b"".join(parts)] if sum(map(len, parts)) < CHUNK else list(filter(None, parts))
+
+
 def copy(items: list[Any]) -> list[Any]:
     """In which no two parts are one object, since that version of the format cannot say so."""
     return marshal.loads(marshal.dumps(items, 2))  # type: ignore[no-any-return]

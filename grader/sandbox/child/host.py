@@ -178,8 +178,8 @@ class Host(Wire):
             self.end(lambda value: not data_kind(type(value)))
             raise TooLarge
         values.clear()
-        while buffers:
-            stream.send_buffer(buffers.pop(0))
+        stream.send_buffers(buffers)
+        del buffers
         ended = self.sweep()
         self._rest()
         stream.tell_parent(f'["link","{verb}",{text},{encode(ended)},{encode(fault)}]')

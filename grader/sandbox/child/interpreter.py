@@ -14,7 +14,7 @@ from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from . import inspection
-from .codec import BUFFER, MARK, copy, encode, parse, write_value
+from .codec import BUFFER, MARK, copy, encode, joined, parse, write_value
 from .modules import PACKAGE, Importer, Position
 from .study import Rewriting, Study
 
@@ -297,6 +297,7 @@ class Stream(io.RawIOBase):
         self.descriptor = 1
         self.room = 0
         self.printed = False
+        self._waiting = b""
         self.lock = _thread.RLock()
         self._text = io.TextIOWrapper(self, "utf-8", "backslashreplace", newline="\n", write_through=True)  # type: ignore[type-var]
 
@@ -308,13 +309,19 @@ class Stream(io.RawIOBase):
         if builtins.print == self._print_nothing:
             builtins.print = _real_print
 
-    def send_buffer(self, buffer: memoryview) -> None:
+    def send_buffers(self, buffers: list[memoryview]) -> None:
+        """Small ones wait for their message."""
+        parts = [part for each in buffers for part in (b"%b%b%d\n" % (MARK, BUFFER, each.nbytes), each)]
         with self.lock:
-            self._send(b"%b%b%d\n" % (MARK, BUFFER, buffer.nbytes))
-            self._send(buffer)
+            if len(parts := joined(parts)) == 1:
+                self._waiting = bytes(parts.pop())
+            for part in parts:
+                self._send(part)
 
     def tell_parent(self, message: str) -> None:
-        self._send(MARK + message.encode() + b"\n")
+        with self.lock:
+            waiting, self._waiting = self._waiting, b""
+            self._send(b"%b%b%b\n" % (waiting, MARK, message.encode()))
 
     def writable(self) -> bool:
         return True
