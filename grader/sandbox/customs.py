@@ -60,6 +60,9 @@ class Customs(Wire):
     def _read_text(self, text: str) -> str:
         return encodable(_moved(text, *self._link.folders[::-1]) if self._link.folders else text)
 
+    def _is_left_alone(self, texts: str) -> bool:
+        return encodable(texts) == texts and not any(folder in texts for folder in self._link.folders or ())
+
     def _as_data(self, value: Any, kind: Kind) -> tuple[Kind, Sequence[Any]]:
         self._has_sent_masks |= kind is arrays.MASKED
         return super()._as_data(value, kind)

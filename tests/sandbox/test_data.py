@@ -167,6 +167,16 @@ def test_frames_cross_and_change_in_place(work):
     assert (frame["y"].tolist(), "x" in frame) == ([3, 4], False)
 
 
+def test_long_columns_cross_and_change_as_short_ones_do(work):
+    hours = pd.date_range("2020-10-24", periods=60, freq="h", tz="Europe/Paris")  # The clocks go back in these.
+    texts = pd.Series(["a", None, "é"] * 20, hours)
+    frame = pd.DataFrame({"s": texts, "o": texts.astype(object), "t": hours.where(texts.notna()), "n": [2**64, 1] * 30})
+    pd.testing.assert_frame_equal(work.clone(frame), frame)
+    work.run("f.iloc[59, :3] = 'b', 'c', f.t.iloc[0]", f=frame)
+    assert frame.iloc[59].tolist() == ["b", "c", hours[0], 1]
+    assert work.run("out = ['\\ud800'] * 40") == ["?"] * 40
+
+
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.lil_matrix, sparse.dok_array])
 def test_sparse_matrices_keep_their_format(work, form):
     matrix = form(np.eye(3, dtype="f4"))

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 MAX_ITEMS = 2**27  # In a value that claims more than was sent, as a broadcast array does.
 _MAX_DIGITS = 10**6
+_EXACT = frozenset((str, int, bool, NoneType))  # Unlike a float, which may not equal itself.
 
 
 class Bytes:
@@ -96,10 +97,12 @@ def frozen(part: Any) -> Any:
     """Equal for parts that were made twice from the same value."""
     kind = type(part)
     if kind is tuple:
-        return [*map(frozen, part)]
+        if _EXACT.issuperset(map(type, part)):
+            return part
+        return [each if type(each) in _EXACT else frozen(each) for each in part]
     if kind is Bytes:
         return part.view.tobytes()
-    if kind in (str, int, bool, NoneType):
+    if kind in _EXACT:
         return part
     return repr(part) if kind is float or kind.__module__.startswith(("numpy", "pandas", "datetime")) else id(part)
 

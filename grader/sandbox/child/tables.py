@@ -21,7 +21,11 @@ def _column_parts(column: Any) -> tuple[Any, ...]:
         return "category", packed(values.codes), _index_parts(values.categories), bool(values.ordered)
     if not type(column.dtype).__module__.startswith("pandas"):  # Another package's, which the other end may lack.
         return "numpy", packed(np.asarray(column, dtype=object))
-    return "extension", str(column.dtype), tuple(column.tolist())
+    values = getattr(column, "array", column)
+    if getattr(column.dtype, "tz", None):  # A Timestamp for each row would take a hundred times as long.
+        return "zoned", str(column.dtype), packed(np.asarray(values.tz_convert(None)))
+    items = np.asarray(values, dtype=object) if column.dtype.name in ("str", "string") else values
+    return "extension", str(column.dtype), tuple(items.tolist())
 
 
 def _column(parts: tuple[Any, ...]) -> Any:
@@ -34,6 +38,8 @@ def _column(parts: tuple[Any, ...]) -> Any:
             return pd.Categorical.from_codes(unpacked(codes), _index(categories), ordered)
         case ("extension", str(dtype), tuple(items)) if _EXTENSION.fullmatch(dtype):
             return pd.array(list(items), dtype=dtype)
+        case ("zoned", str(dtype), moments) if _EXTENSION.fullmatch(dtype):
+            return pd.DatetimeIndex(unpacked(moments), tz="UTC").array.astype(dtype)
     raise ValueError
 
 

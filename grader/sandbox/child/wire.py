@@ -25,8 +25,9 @@ _BY_CLASS = kinds.KINDS | arrays.KINDS | tables.KINDS | tensors.KINDS
 DATA_KINDS = {kind.name: kind for kind in (*_BY_CLASS.values(), arrays.VIEW, arrays.OBJECTS)}
 _LIBRARIES = ("numpy", "pandas", "scipy", "torch")
 _AS_THEY_ARE, _SPELT_OUT = frozenset((NoneType, float, bool)), frozenset((str, list, dict))
+_TEXTS = _AS_THEY_ARE | {str}  # As in a table's column of text, with its gaps.
 _INLINE_BYTES = 512
-_PACKED_FROM = 32  # Numbers in a list. Turning floats into text and back costs far more than the rest.
+_PACKED_FROM = 32  # Items in a list, which are then dealt with together. Floats are dearest, as text.
 _INLINE_DEPTH = 50  # Deeper containers are filled later in the message, so a long chain needs no recursion.
 _MANY = 2000
 _MOST_NESTED = 10**7  # The items in tuples of tuples, counted as hashing one would: each time that they appear.
@@ -53,6 +54,11 @@ def inherited_kind(cls: type) -> Kind | None:
 def reference(name: str, build: Callable[..., Any], types: tuple[type, ...] | None = None) -> Kind:
     """A kind that stands for something at the other end. Its number lasts while its receiver uses it."""
     return Kind(name, tuple, build, types, is_reference=True)
+
+
+def _joined(values: Sequence[Any], types: set[type]) -> str:
+    """The texts among them."""
+    return "".join(values if types == {str} else [each for each in values if type(each) is str] if str in types else ())
 
 
 class _Entry:
@@ -96,6 +102,10 @@ class Wire(ABC):
 
     def _read_text(self, text: str) -> str:
         return text
+
+    def _is_left_alone(self, texts: str) -> bool:
+        """Whether the two above would change none of these, which are joined."""
+        return True
 
     def _on_much_work(self) -> None:  # noqa: B027
         """A message is taking long enough to matter."""
@@ -216,8 +226,14 @@ class Wire(ABC):
 
     def _write_all(self, values: Sequence[Any], depth: int) -> Any:
         self._use(len(values))
-        if len(values) >= _PACKED_FROM and type(values[0]) is float and set(map(type, values)) == {float}:
-            return {"floats": self._write(Bytes(array.array("d", values).tobytes()), depth)}
+        if len(values) >= _PACKED_FROM:
+            if (types := set(map(type, values))) == {float}:
+                return {"floats": self._write(Bytes(array.array("d", values).tobytes()), depth)}
+            if types == {int} and max(map(abs, values)) <= MAX_INT:
+                return list(values)
+            if types <= _TEXTS and self._is_left_alone(texts := _joined(values, types)):
+                self._use(len(texts))
+                return list(values)
         return [value if type(value) in _AS_THEY_ARE else self._write(value, depth) for value in values]
 
     def _write(self, value: Any, depth: int) -> Any:
@@ -267,6 +283,9 @@ class Wire(ABC):
         if type(items) is dict:
             return array.array("d", *checked([self._read(items["floats"])], (bytearray,))).tolist()
         require(type(items) is list)
+        is_flat = len(items) >= _PACKED_FROM and (types := set(map(type, items))) <= _TEXTS | {int}
+        if is_flat and self._is_left_alone(_joined(items, types)):
+            return list(items)
         return [self._read(item) if type(item) in _SPELT_OUT else item for item in items]
 
     def _read(self, item: Any) -> Any:
