@@ -13,6 +13,7 @@ from tests.own.suites import IMPORTED, RIGHT, WRONG, mark, scores
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps a collected suite")
 SPAN = "assert span([1, 2]) == (1, 2)"
 EARLIER = [RIGHT] * 4  # By then a run is kept.
+EXPIRING = "from time import time; assert time() < globals().setdefault('first', time()) + 0.09"
 
 
 def span(body):
@@ -52,11 +53,14 @@ def test_what_a_file_prints_as_it_loads_and_its_failed_lines_are_its_own(marker)
     ("check", "body"),
     [
         ("assert 'sorted' not in open('tools.py').read()", "sorted(values)"),
+        ("assert b'sorted' not in open(b'tools.py', 'rb').read()", "sorted(values)"),
         ("import inspect; assert 'sorted' not in inspect.getsource(span)", "sorted(values)"),
         ("import tools; assert 'sorted' not in open(tools.__file__).read()", "sorted(values)"),
         ("assert 'sorted' not in span.__code__.co_names", "sorted(values)"),
         ("import os; span([1]); assert not os.path.exists('out.csv')", "open('out.csv', 'w').close()"),
         ("import time; a = time.time(); span([1]); assert time.time() < a + 0.1", "import time; time.sleep(0.1)"),
+        ("import os; a = os.times()[4]; span([1]); assert os.times()[4] < a + 0.1", "import time; time.sleep(0.12)"),
+        ("from time import sleep; span([1]); sleep(0.1)", EXPIRING),
         ("values = [2, 1]; span(values); assert values == [2, 1]", "values.sort()"),
         ("import random; span([1]); assert random.random() > 0.8", "import random; random.random()"),
         ("import warnings; warnings.simplefilter('error'); span([1])", "import warnings; warnings.warn('old')"),

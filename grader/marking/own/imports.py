@@ -1,7 +1,7 @@
 """Makes each way in which a suite may import the student's module give its proxy, and never a file."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.abc import Loader
@@ -13,7 +13,7 @@ from typing import NoReturn
 from grader.curriculum.course import Exercise
 
 
-def install(proxy: ModuleType, exercise: Exercise, root: Path) -> None:
+def install(proxy: ModuleType, exercise: Exercise, root: Path, on_load: Callable[[], None]) -> None:
     """For the rest of this process. `root` holds the suite."""
     names = {exercise.id, f"exercises.{exercise.id}", *exercise.aliases}
     local = {each.path.partition("/")[0].removesuffix(".py") for each in (*exercise.suite, *exercise.given)}
@@ -23,7 +23,7 @@ def install(proxy: ModuleType, exercise: Exercise, root: Path) -> None:
         for name in [each for each in sys.modules if each.partition(".")[0] in hidden]:
             del sys.modules[name]
     sys.path.insert(0, str(root))
-    sys.meta_path.insert(0, _Finder(proxy, names, root))
+    sys.meta_path.insert(0, _Finder(proxy, names, root, on_load))
     sys.modules[exercise.id] = proxy
 
 
@@ -60,8 +60,8 @@ class _Missing:
 
 
 class _Finder(Loader):
-    def __init__(self, proxy: ModuleType, names: set[str], root: Path) -> None:
-        self._proxy, self._names, self._root = proxy, names, root
+    def __init__(self, proxy: ModuleType, names: set[str], root: Path, on_load: Callable[[], None]) -> None:
+        self._proxy, self._names, self._root, self._on_load = proxy, names, root, on_load
         self._imported = {proxy.__name__}
         self._last_parts = {name.rpartition(".")[2] for name in names}
 
@@ -79,6 +79,7 @@ class _Finder(Loader):
         if module.__name__ in self._imported:
             vars(self._proxy)["__link__"].ask("reload", self._proxy)
         self._imported.add(module.__name__)
+        self._on_load()
 
     def _is_relative(self, name: str, path: Sequence[str] | None) -> bool:
         """As in `from . import linreg`: it is sought in a package of the suite's, which has no such file."""

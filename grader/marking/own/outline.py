@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from grader.curriculum.course import Exercise
-from grader.curriculum.usage import written_in
+from grader.curriculum.usage import imports_in, written_in
 from grader.errors import UnusableInput
 from grader.marking.own.records import Case
 from grader.text import parsed, source_text
@@ -20,6 +20,10 @@ _CLOCKS = re.compile(
     r"(time|monotonic|perf_counter|process_time|thread_time|clock_gettime)(_ns)?|default_timer|timeit|Timer"
     r"|(utc)?now|today|getpid|getrusage|alarm|setitimer"
 )
+# Anything that may wait, or time a call by other means.
+_TIMING = re.compile(r"(?i)(?<![a-z])(?:time|sleep|wait|clock)|profile")
+# These would show the suite's own process, or an empty function, and so pass any student.
+_BLIND = {"dis", "tracemalloc", "co_code", "co_consts", "settrace", "setprofile"}
 
 
 class Outline:
@@ -36,13 +40,18 @@ class Outline:
         self.parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
         self.imports_all = any(isinstance(node, ast.alias) and node.name == "*" for node in nodes)
         self.asks_the_time = any(map(_asks_the_time, self._trees.values()))  # Before any test, that is.
-        self.may_time_calls = any(map(_is_a_clock, nodes))
+        self.may_time_calls = any(map(_is_a_clock, nodes)) or any(map(_TIMING.search, _identifiers(nodes)))
+        tests = (each.path for each in exercise.suite if each.is_test_module or each.name == "conftest.py")
+        for path in tests:
+            _refuse_if_blind(self._trees[path], f"The suite of {exercise.id} cannot be used: {path}")
         local = {part.removesuffix(".py") for path in self._trees for part in path.split("/")}
         local |= {name.partition(".")[0] for name in (exercise.id, "exercises", *exercise.aliases)}
         suite = (self._trees[each.path] for each in exercise.suite if each.path in self._trees)
         dotted = {name for tree in suite for name in _dotted_names(tree)}
         self.libraries = sorted(name for name in dotted if name.partition(".")[0] not in local)
-        constants = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+        constants = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+        # The libraries that it may look for in sys.modules.
+        self.sought = {_top(each) for each in constants} - local if any(map(_reads_modules, nodes)) else set()
         files = {each.name for each in (*exercise.given, *exercise.suite)} | written_in(nodes) | {exercise.data_file}
         self.results = {each for each in constants if _RESULT.fullmatch(each) and each.rpartition("/")[2] not in files}
         texts = (source_text(each.data) for each in (*exercise.given, *exercise.suite) if each.is_python)
@@ -130,6 +139,31 @@ def _is_a_clock(node: ast.AST) -> bool:
     if isinstance(node, ast.alias) and node.asname:
         name = node.name
     return isinstance(name, str) and bool(_CLOCKS.fullmatch(name))
+
+
+def _identifiers(nodes: Sequence[ast.AST]) -> set[str]:
+    names = (getattr(each, field, None) for each in nodes for field in ("id", "attr", "module", "name"))
+    return {each for each in names if isinstance(each, str)}
+
+
+def _reads_modules(node: ast.AST) -> bool:
+    match node:
+        case ast.Attribute(ast.Name("sys"), "modules"):
+            return True
+        case ast.ImportFrom("sys", names):
+            return any(each.name == "modules" for each in names)
+    return False
+
+
+def _refuse_if_blind(tree: ast.Module, what: str) -> None:
+    nodes = [each for each in ast.walk(tree) if isinstance(each, ast.Attribute | ast.ImportFrom | ast.alias)]
+    # `dis` may well be the suite's own name for a distance.
+    names = _identifiers(nodes) - {"dis"} | {each.module for each in imports_in([tree])}
+    if blind := sorted(names & _BLIND):
+        raise UnusableInput(
+            f"{what} uses {blind[0]}, which cannot see the student's code, since that runs in another process. Read "
+            "their text with inspect.getsource instead, or set memory_mb or cpu_seconds under [limits]."
+        )
 
 
 def _dotted_names(tree: ast.Module) -> Iterator[str]:

@@ -72,7 +72,8 @@ class Watch:
             self._found.append(event)
 
     def _is_more_than_reading(self, path: object, _: object, flags: int) -> bool:
-        return bool(flags & _WRITING) or self._scratch in str(path) or Path(str(path)).name in self._students_files
+        name = os.fsdecode(path) if isinstance(path, bytes) else str(path)
+        return bool(flags & _WRITING) or self._scratch in name or Path(name).name in self._students_files
 
 
 @contextmanager

@@ -23,7 +23,7 @@ import pytest
 from grader.curriculum.course import Exercise
 from grader.curriculum.materials import write_materials
 from grader.errors import GdgradeError, GraderFailure
-from grader.marking.own import given_to, repeating
+from grader.marking.own import given_to, repeating, source
 from grader.marking.own.forks import Fork
 from grader.marking.own.outline import Outline
 from grader.marking.own.precedents import Precedents
@@ -69,7 +69,9 @@ class _Suite:
         self.outline, self.given = Outline(exercise), given_to(exercise)
         self.kept: Fork[_Reply] | None = None
         self._as_written: object = None
-        self._may_keep = repeating.is_possible() and not (exercise.data_file or self.outline.asks_the_time)
+        self._may_keep = repeating.is_possible() and not (
+            exercise.data_file or self.outline.asks_the_time or self.outline.sought
+        )
         self._hits = self._misses = self._lead = 0
 
     @contextmanager
@@ -78,7 +80,8 @@ class _Suite:
         if repeating.state_of(self._folder) != self._as_written:
             shutil.rmtree(self._folder, ignore_errors=True)
             self._folder.mkdir(parents=True)
-            write_materials((*self.exercise.suite, *self.exercise.given), self._folder)
+            placeholders = source.placeholders(self.exercise, self.outline.words)
+            write_materials((*self.exercise.suite, *self.exercise.given, *placeholders), self._folder)
             compileall.compile_dir(self._folder, quiet=2)
             self._as_written = repeating.state_of(self._folder)
         self._folder.rename(place)

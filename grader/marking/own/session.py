@@ -6,6 +6,7 @@ import math
 import os
 import random
 import signal
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -24,6 +25,7 @@ from grader.curriculum.course import Exercise
 from grader.errors import GdgradeError, GraderFailure, UnusableInput
 from grader.marking.own import imports, repeating, require_packages, source
 from grader.marking.own.fixtures import Fixtures
+from grader.marking.own.libraries import Libraries
 from grader.marking.own.outline import Outline, title_of
 from grader.marking.own.records import RUNNING, Case, Grounds, Request, Result, Run, failed_in
 from grader.marking.own.telling import Failure, Teller, TooLong, own_error
@@ -102,9 +104,10 @@ class Session:
     def _prepare(self, config: pytest.Config) -> None:
         imports.import_submodules(self._outline.libraries)
         os.chdir(self._root)
-        imports.install(self._link.module, self._exercise, self._root)
+        libraries = Libraries(self._outline.sought, self._request.sources[self._exercise.file], self._exercise.stub)
+        imports.install(self._link.module, self._exercise, self._root, libraries.import_the_students)
         words = self._outline.words
-        self._source = source.Source(self._exercise, self._link, words, self._root)
+        self._source = source.Source(self._exercise, self._link, words, self._root, libraries.import_the_students)
         self._fixtures = Fixtures(self._exercise, self._outline, self._request.fixtures.keys(), self._link)
         self._link.share_surroundings(words, (*self._exercise.aliases, self._exercise.id)[0])
         for plugin, users in _ONLY_IF_USED.items():
@@ -114,6 +117,11 @@ class Session:
         config.pluginmanager.register(self)
         self._settle()
         _make_repeatable(words)
+        libraries.hide()
+        if not self._outline.parameters.isdisjoint(self._outline.names):  # It takes them as fixtures, with no import.
+            libraries.import_the_students()
+        elif self._outline.sought:
+            del sys.modules[self._exercise.id]  # So that its import is seen.
 
     def _settle(self) -> None:
         """All that is this student's own, but for the link."""

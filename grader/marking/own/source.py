@@ -5,7 +5,8 @@ import builtins
 import io
 import os
 import sys
-from collections.abc import Iterator
+import tokenize
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -13,6 +14,7 @@ from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from grader.curriculum.course import Exercise
+from grader.curriculum.materials import Material
 from grader.errors import UnusableInput
 from grader.text import source_text
 
@@ -21,22 +23,35 @@ if TYPE_CHECKING:
 
 
 _HANDLE = ("grader.sandbox.handles", "_unpickled")  # Which has the sandbox read the rest.
+_LISTING = {"listdir", "scandir", "walk", "glob", "iglob", "rglob", "iterdir"}
+_PLACEHOLDER = b"This file stands for the student's, which only `open` can read.\n"  # No tool can run it.
 
 
 def file_names(exercise: Exercise) -> set[str]:
     return {f"{name.rpartition('.')[2]}.py" for name in (exercise.id, *exercise.aliases)}
 
 
+def placeholders(exercise: Exercise, words: set[str]) -> list[Material]:
+    """So that a suite which searches a folder's code for something forbidden does not pass the student's file by."""
+    if not (("py" in words and words & _LISTING) or "pkgutil" in words):
+        return []
+    paths = {f"{name.replace('.', '/')}.py" for name in exercise.aliases or (exercise.id,)}
+    return [Material(path, _PLACEHOLDER) for path in paths - {each.path for each in (*exercise.suite, *exercise.given)}]
+
+
 class Source:
     """It changes this process for good, as far as the `words` of the suite call for that. `root` holds the suite."""
 
-    def __init__(self, exercise: Exercise, link: "Link", words: set[str], root: Path) -> None:
+    def __init__(
+        self, exercise: Exercise, link: "Link", words: set[str], root: Path, on_load: Callable[[], None]
+    ) -> None:
+        self._placeholders = {root / each.path for each in placeholders(exercise, words)}
         self._file, self._names = exercise.file, file_names(exercise)
         self._code: CodeType | None = None
         self._scratch: Path | None = None
         self._may_run = bool(words & {"exec", "eval", "runpy"})
-        self._load_as_proxy(link.module)
-        if "py" in words:
+        self._load_as_proxy(link.module, on_load)
+        if "py" in words or self._placeholders:
             self._make_readable()
         if self._may_run:
             sys.addaudithook(self._forbid_running)
@@ -54,14 +69,15 @@ class Source:
             with suppress(SyntaxError, ValueError):
                 self._code = compile(source_text(text), self._file, "exec", dont_inherit=True)
 
-    def _load_as_proxy(self, proxy: ModuleType) -> None:
+    def _load_as_proxy(self, proxy: ModuleType, on_load: Callable[[], None]) -> None:
         """Loading the file by its path gives the proxy too. Nothing is loaded from where the student can write."""
         load = SourceFileLoader.exec_module
 
         def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
             path = Path(loader.path).absolute()
             is_theirs = self._scratch in (*path.parents, *path.resolve().parents)
-            if path.name in self._names and (is_theirs or not path.exists()):
+            if path.name in self._names and (is_theirs or not path.exists() or path.resolve() in self._placeholders):
+                on_load()
                 vars(module).update(__getattr__=lambda name: getattr(proxy, name), __dir__=lambda: dir(proxy))
             elif is_theirs:
                 raise UnusableInput(f"A test imports {path.name} from a folder in which the student's code can write.")
@@ -76,13 +92,22 @@ class Source:
 
         def opened(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
             try:
-                return real_open(file, mode, *arguments, **keywords)
+                found = real_open(file, mode, *arguments, **keywords)
+                if not (self._is_placeholder(file) and "r" in mode):
+                    return found
+                found.close()
             except FileNotFoundError:
                 if Path(os.fsdecode(file)).name not in self._names or "r" not in mode:
                     raise
-            return io.BytesIO(self._text) if "b" in mode else io.StringIO(source_text(self._text))
+            text = io.BytesIO(self._text) if "b" in mode else io.StringIO(source_text(self._text))
+            vars(text)["name"] = file
+            return text
 
-        builtins.open = io.open = opened
+        builtins.open = io.open = vars(tokenize)["_builtin_open"] = opened
+
+    def _is_placeholder(self, file: Any) -> bool:
+        is_path = bool(self._placeholders) and not isinstance(file, int)
+        return is_path and Path(os.fsdecode(file)).resolve() in self._placeholders
 
     def _forbid_running(self, event: str, arguments: tuple[Any, ...]) -> None:
         """A suite that would do so does it to the solution too, and so is refused before anyone is graded."""

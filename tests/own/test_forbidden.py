@@ -1,0 +1,63 @@
+"""A suite that forbids a word or a library finds it in the student's file, and in nobody else's."""
+
+import pytest
+
+from grader.errors import UnusableInput
+from tests.own.suites import IMPORTED, RIGHT, STUB, mark, scores
+
+USING = f"import lark{RIGHT}"
+USING_LATER = f"{RIGHT}\ndef other():\n    from lark.lexer import Token"
+ABSENT = "assert 'lark' not in sys.modules"
+EVERY_MODULE = """import src, pkgutil, importlib.util
+    for finder, name, _ in pkgutil.iter_modules(src.__path__):
+        (spec := finder.find_spec(name)).loader.exec_module(importlib.util.module_from_spec(spec))"""
+
+
+@pytest.mark.parametrize(
+    ("body", "aliases"),
+    [
+        ("assert all('lark' not in open(each).read() for each in glob.glob('to*.py'))", ()),
+        ("assert all('lark' not in it.read_text() for it in Path('src').rglob('*.py') if it.is_file())", ("src.a",)),
+        ("assert 'lark' not in tokenize.open('tools.py').read()", ()),
+    ],
+)
+def test_a_search_of_a_folders_code_meets_the_students(marker, body, aliases):
+    tests = f"import glob, tokenize\nfrom pathlib import Path\ndef test_words():\n    {body}"
+    assert scores(marker, tests, [RIGHT, RIGHT, RIGHT, USING], aliases=aliases) == [10, 10, 10, 5]
+
+
+def test_no_other_program_can_run_the_file_that_a_search_meets(marker, tmp_path):
+    tests = "import glob, subprocess, sys\ndef test_a():\n    [file] = glob.glob('to*.py')\n"
+    tests += "    assert subprocess.run([sys.executable, file]).returncode"
+    assert scores(marker, tests, [f"open({str(tmp_path / 'ran')!r}, 'w'){RIGHT}"]) == [10]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        f"{IMPORTED}def test_a():\n    {ABSENT}",
+        f"def test_a(span):\n    {ABSENT}",
+        "def test_a():\n    old = {*sys.modules}\n    import tools\n    assert 'lark' not in {*sys.modules} - old",
+        f"def test_a():\n    {EVERY_MODULE}\n    {ABSENT}",
+    ],
+)
+def test_sys_modules_has_the_students_libraries_and_not_those_of_earlier_runs(marker, tests):
+    tests = {"test_a.py": f"import sys\n{tests}\ndef test_z():\n    import lark.lexer\n    assert lark.Lark"}
+    reports = [
+        mark(marker, tests | {"test_head.py": ""}, each, aliases=("src.a",)).exercises[0]
+        for each in (RIGHT, RIGHT, USING, USING_LATER, RIGHT)
+    ]
+    assert [sum(check.status != "passed" for check in each.checks) for each in reports] == [0, 0, 1, 1, 0]
+
+
+def test_an_import_in_a_function_of_the_stub_is_not_held_against_the_student(marker):
+    tests = f"import sys\n{IMPORTED}def test_a():\n    {ABSENT}"
+    stub = f"{STUB}\ndef other():\n    import lark"
+    assert scores(marker, tests, [USING_LATER, USING], stub=stub) == [10, 5]
+
+
+@pytest.mark.parametrize("line", ["import dis", "from tracemalloc import start", "span.__code__.co_consts"])
+def test_a_tool_that_would_pass_any_student_is_refused(marker, line):
+    with pytest.raises(UnusableInput, match="cannot see the student's code"):
+        mark(marker, f"def test_a(span):\n    {line}", RIGHT)
