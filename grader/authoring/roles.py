@@ -253,7 +253,8 @@ class Roles:
             is_said = said and said.endswith(".py") and f"/{said}".endswith(f"/{file.path}")
             is_solved = bool(_SOLVED.search(file.path)) and not _STARTER.search(file.path)
             is_imported = file == self._imported
-            return bool(is_said and not is_imported), is_solved, -_unwritten(file), is_imported, _is_marked(file)
+            to_do = _left_to(file, self.versions)
+            return bool(is_said and not is_imported), is_solved, -to_do, is_imported, _is_marked(file)
 
         return self._require_python(max(self.versions, key=merit))
 
@@ -268,9 +269,11 @@ class Roles:
             and ast.dump(usage.tree_of(each)) != ast.dump(written)
             and (each == self._imported or _STARTER.search(each.path) or each.name == self.solution.name)
             and not _SOLVED.search(each.path.replace(self.solution.name, ""))
-            and (_unwritten(each) > _unwritten(self.solution) or _is_unfinished(each, self.solution))
+            and (
+                _left_to(each, [self.solution]) > _left_to(self.solution, [each]) or _is_unfinished(each, self.solution)
+            )
         ]
-        return max(begun, key=lambda each: (bool(_STARTER.search(each.path)), _unwritten(each)), default=None)
+        return max(begun, key=lambda each: (bool(_STARTER.search(each.path)), len(_unwritten(each))), default=None)
 
     def _is_about_it(self, test: Material) -> bool:
         if usage.words_in([usage.tree_of(test)]) & usage.defined_in(self.solution):
@@ -336,11 +339,24 @@ def _is_reference(file: Material, other: Material) -> bool:
     return _is_version(file, other) and bool(_SOLVED.search(file.path)) and not _SOLVED.search(other.path)
 
 
-def _unwritten(source: Material) -> int:
-    """How many of its functions do nothing."""
-    functions = (each for each in ast.walk(usage.tree_of(source)) if isinstance(each, usage.Function))
-    plain = (each for each in functions if "abstractmethod" not in usage.names_in(each.decorator_list))
-    return sum(_does_nothing(each.body) for each in plain)
+def _functions(source: Material) -> dict[tuple[str, str], usage.Function]:
+    """By the names of what holds each, and of itself."""
+    return {
+        (getattr(owner, "name", ""), each.name): each
+        for owner in ast.walk(usage.tree_of(source))
+        for each in ast.iter_child_nodes(owner)
+        if isinstance(each, usage.Function) and "abstractmethod" not in usage.names_in(each.decorator_list)
+    }
+
+
+def _unwritten(source: Material) -> set[tuple[str, str]]:
+    return {name for name, each in _functions(source).items() if _does_nothing(each.body)}
+
+
+def _left_to(source: Material, others: Iterable[Material]) -> int:
+    """How many functions that do nothing here are written in another. A finished class may well refuse a method."""
+    written = {name for each in others for name in _functions(each).keys() - _unwritten(each)}
+    return len(_unwritten(source) & written)
 
 
 def _does_nothing(body: Sequence[ast.stmt]) -> bool:

@@ -133,6 +133,11 @@ LAYOUTS = {
         "tests/test_it.py": importing("from course import cost"),
     },
     "a starter": {"linreg.py": STARTER, ".meta/example.py": UNMARKED, "utils.py": UTILS, "linreg_test.py": TESTS},
+    "an older version that refuses less": PLAIN
+    | {
+        "linreg.py": f"{SOLUTION}\n\ndef other():\n    raise NotImplementedError\n",
+        "old.py": "def cost(e):\n    return -e",
+    },
     "no such file": {"answers.py": UNMARKED, "utils.py": UTILS, "test_it.py": importing("from submission import cost")},
     "by text": PLAIN | {"test_linreg.py": importing("import importlib\ncost = importlib.import_module('linreg').cost")},
 }
