@@ -208,6 +208,8 @@ def _describe_stand_in(value: Any) -> tuple[Kind, Sequence[Any]]:
 
 def _describe_foreign(value: Any) -> tuple[Kind, Sequence[Any]]:
     """An object of another process, such as a solution that is lent. No way leads from it to that process's code."""
+    if about(value).link.has_ended:
+        raise Ended
     cls = type(value)
     is_pythons = cls is handles.Mirror or about(cls).home[0].partition(".")[0] in sys.stdlib_module_names
     if is_pythons and callable(value):

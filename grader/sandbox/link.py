@@ -111,6 +111,10 @@ class Link:
         return True
 
     @property
+    def has_ended(self) -> bool:
+        return not self._program.is_loaded
+
+    @property
     def is_busy(self) -> bool:
         """In the middle of a message, when the learner's process cannot be asked anything."""
         with self._turn:
