@@ -95,6 +95,8 @@ class Describer:
         if cls is LearnerModule:
             return _PATH, (vars(value)["__stem__"], "")
         if is_remote(value) and about(value).link is not self._link:
+            if about(value).link.has_ended:
+                raise Ended
             return _describe_foreign(value)
         if is_remote(value) and not about(value).is_tests:
             if path := about(value).path:
