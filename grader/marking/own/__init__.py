@@ -1,9 +1,9 @@
 """Marks code with an instructor's own pytest suite.
 
 host keeps a process in which suites run, and serving is that process. Each student's tests run in one of its forks, so
-nothing passes from one to the next; repeating says when a suite need be collected only once. There session runs pytest,
-with the student's module behind imports. outline finds what each test is about, and telling words a failure. This file
-turns the results into marks.
+nothing passes from one to the next; repeating says when a suite need be collected only once, and precedents when it
+need not be run. There session runs pytest, with the student's module behind imports. outline finds what each test is
+about, and telling words a failure. This file turns the results into marks.
 """
 
 import re
