@@ -4,22 +4,26 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from grader.classroom.grading import Grading
 from grader.classroom.keys import IssuedTables
 from grader.curriculum.course import load_exercise, with_imports
 from grader.curriculum.student_data import StudentData
 from grader.learner.paths import own_paths
-from grader.maths.model import Numbers
+from grader.learner.web import figures_for
 from grader.report import ExerciseReport
 from grader.submission import Submission
 from grader.workers.jobs import Job, Setup, marker_for
 
+if TYPE_CHECKING:
+    from grader.learner.figures import Figure
+
 
 class Checked(NamedTuple):
     results: dict[str, ExerciseReport]
-    paths: dict[str, list[Numbers]]  # Where their code leads, for a plot.
+    # Of where their own code leads. Each is new and slow to draw, which on the server would hold up hand-ins.
+    figures: dict[str, "Figure"]
 
 
 def start_check(
@@ -54,4 +58,4 @@ def _check(job: Job, ids: Collection[str], explains: bool) -> Checked:
     with marker_for(job.setup) as marker:
         report = marker.mark(job.submission, exercises, job.student, job.dataset, None, job.tables, explains)
         paths = own_paths(report, job.submission.sources, marker.runner) if explains else {}
-    return Checked({each.id: each for each in report.exercises}, paths)
+    return Checked({each.id: each for each in report.exercises}, figures_for(report.exercises, paths) if paths else {})

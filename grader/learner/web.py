@@ -86,13 +86,9 @@ def lesson_view(exercise: Exercise, address: str) -> LessonView:
 
 
 def feedback_view(
-    exercise: Exercise,
-    result: ExerciseReport | None,
-    address: str,
-    path: str,
-    paths: Mapping[str, Sequence[Numbers]] | None = None,
+    exercise: Exercise, result: ExerciseReport | None, address: str, path: str, own: "Figure | None" = None
 ) -> dict[str, Any]:
-    """What stands beside the editor. `path` is what the result calls the file in the editor."""
+    """What stands beside the editor. `path` is what the result calls its file, and `own` a plot of their path."""
     hints = [_as_html(each, address) for each in hints_on(exercise, result, exercise.home)]
     if table := worked_iteration(exercise, result):
         hints.append(Markup('<p>{}</p><pre tabindex="0">{}</pre>').format(WORKED_ADVICE, table))
@@ -104,7 +100,7 @@ def feedback_view(
         "result": for_the_page(result, exercise, in_boxes=not exercise.is_code),
         "hints": hints,
         "faults": faults if exercise.is_code else [{"name": each.name} for each in wrong],
-        "figure": figures_for([result], paths).get(exercise.id) if result.status != "not_started" else None,
+        "figure": own or (figures_for([result]).get(exercise.id) if result.status != "not_started" else None),
     }
 
 

@@ -144,12 +144,12 @@ class _Exercise:
         files = await run_in_threadpool(lambda: answers.sources() | {exercise.file: self._written(form)})
         grading = await run_in_threadpool(lambda: submissions.live.now().grading)
         checks = checks_of(self._visit.request, grading)
-        results, paths = await checks.run(grading, answers.student, files, [exercise.id], True, _CHECK_SECONDS)
+        results, figures = await checks.run(grading, answers.student, files, [exercise.id], True, _CHECK_SECONDS)
 
         def view() -> dict[str, Any]:
             imported = imported_by(exercise.id, files) - {exercise.id}
             drafts = [each.exercise.file for each in answers.changed if each.exercise.id in imported]
-            shown = feedback_view(exercise, results[exercise.id], self.address, exercise.path, paths)
+            shown = feedback_view(exercise, results[exercise.id], self.address, exercise.path, figures.get(exercise.id))
             return shown | {"attempt": None, "is_of_this_text": True, "drafts": drafts}
 
         return await run_in_threadpool(view)
