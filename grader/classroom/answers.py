@@ -144,8 +144,11 @@ class Answer:
     def written(self, fields: Mapping[str, str]) -> bytes:
         return self.stub * self.exercise.is_question + self.kind.write(self.exercise, self.stub, fields)
 
-    def save(self, data: bytes, over: str, writer: str = "", turn: int = 0) -> bool:
-        """Gives whether this text is now the one that holds. A tab's saves may come twice, or out of order."""
+    def save(self, data: bytes, over: str, writer: str = "", turn: int = 0, is_left_over: bool = False) -> bool:
+        """Gives whether this text is now the one that holds. A tab's saves may come twice, or out of order.
+
+        What is left over from a closed tab comes with no keystroke, so it never replaces an answer that is handed in.
+        """
 
         def decide(known: list[Draft]) -> Draft | None:
             self._versions = known
@@ -153,6 +156,7 @@ class Answer:
                 return None
             # A tab that never heard how its last save went still names the version before that.
             follows = over == self.version or bool(writer and self._draft and self._draft.writer == writer)
+            follows &= not (is_left_over and self.handed_in and not self.is_changed)
             is_aside, now = not follows and self.read(data) != self.fields, datetime.now(UTC)
             number = known[-1].number + 1 if known else 1
             new = Draft(number, data, _digest(self.handed_in or b""), is_aside, writer, turn, now, now)

@@ -292,7 +292,7 @@ draft_files = Table(
     "draft_files",
     metadata,
     Column("student", Text, ForeignKey("students.id"), primary_key=True),
-    Column("purpose", Text, primary_key=True),  # A question's file, or "notebook".
+    Column("purpose", Text, primary_key=True),  # A question's file, or "-notebook".
     Column("name", Text, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )

@@ -107,6 +107,7 @@ def test_it_is_migrated_in_postgresql_too(gdgrade, term, postgres_url):  # noqa:
     test_stored_results_still_count(gdgrade, term)
     assert gdgrade("override", hw, "ann", 3, "--reason", "New rows get ids of their own").exit_code == 0
     assert "0 changed" in gdgrade("regrade", hw, "--workers", 1).output
+    test_its_tokens_attempts_and_drafts_are_served(gdgrade, term)
 
 
 def assert_joined(gdgrade, term):

@@ -36,10 +36,12 @@ def test_the_text_that_is_not_chosen_can_be_had_back(tab):
     tab.holds(RIGHT_2)
 
 
-def test_a_tab_that_failed_offline_offers_its_text_and_replaces_nothing(tab, server, token):
-    tab.open("exercise2").page.context.set_offline(True)
+def test_a_tab_that_failed_offline_offers_its_text_and_replaces_nothing(tab, server, token, look):
+    tab.open("exercise2").write(RIGHT_2)
+    tab.page.context.set_offline(True)
     tab.paste(HALVED_2)
     expect(tab.status).to_contain_text("Not saved")
+    look(tab.page, "not-saved")
     again = tab.another()
     tab.page.close()
     server.graded(token, {"exercise2.py": RIGHT_2})

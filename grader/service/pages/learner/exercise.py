@@ -114,7 +114,7 @@ class _Exercise:
 
     def save(self, form: dict[str, str]) -> bool:
         stamp = form.get("over", ""), form.get("writer", "")[:64], typed_number(form.get("turn", "")) or 0
-        return self.answer.save(self._written(form), *stamp)
+        return self.answer.save(self._written(form), *stamp, is_left_over="left_over" in form)
 
     def attach(self, chosen: list[tuple[str, bytes]]) -> None:
         for name, data in chosen:

@@ -87,11 +87,11 @@ export function keepDraft(page, server, place, state) {
   async function recover() {
     for (const left of unsent.all()) {
       try {
-        const state = await server.save(left);
+        const state = await server.save({ ...left, left_over: 1 });
         unsent.forget(left);
         if (turn === 0) adopt(state);
       } catch {
-        choose(left.fields, "offer", version, () => unsent.forget(left));
+        choose(left.fields, "unsent", version, () => unsent.forget(left));
       }
     }
   }

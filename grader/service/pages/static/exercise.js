@@ -37,11 +37,13 @@ const page = {
   },
   ask(question, answer) {
     if (choice.contains(document.activeElement) && !question) form.querySelector("[contenteditable], [data-entry]:not([hidden])").focus();
+    const isNew = choice.hidden;
     choice.hidden = !question;
     if (!question) return;
-    for (const words of choice.querySelectorAll("[data-reason]")) words.hidden = words.dataset.reason !== question.reason;
+    for (const words of choice.querySelectorAll("[data-reason]")) words.hidden = !words.dataset.reason.split(" ").includes(question.reason);
     choice.querySelector("pre").textContent = asText(question.fields);
     for (const button of choice.querySelectorAll("button")) button.onclick = () => answer(button.value === "other");
+    if (isNew) choice.scrollIntoView({ block: "nearest" }); // On a phone it may be far above the line being typed.
   },
 };
 const state = JSON.parse(form.dataset.state);
