@@ -52,12 +52,12 @@ class Forecast:
         self.is_new = all(each.id != self.attempt.id for each in self.earlier)
         last = self.earlier[-1] if self.earlier else None
         held = operations.files(last).files if last else {}
-        changed = {name for name, _ in self.attempt.files.items() - (last.files.items() if last else ())} & {
-            *submission.files
-        }
+        new = self.attempt.files.items() - (last.files.items() if last else ())
+        changed = {name for name, _ in new if name in submission.files}
         after = Submission(held | {name: submission.files[name] for name in changed})
         self.files = {name: data for name, data in after.files.items() if name not in self.attempt.account.parts}
         self.answered = [each for each in exercises if each.file in {*submission.files} - {*submission.account.blank}]
+        self.unanswered = [each for each in exercises if not self.attempt.answered([each.file])]
         known = next((each.result for each in self.now.options if each.attempt and each.attempt == last), None)
         self._known, sources = known.scores if known else {}, after.sources
 

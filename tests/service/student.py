@@ -3,9 +3,14 @@
 import pytest
 
 from grader.service.pages.assets import EDITOR
+from tests.classroom.cohort import RIGHT_1, RIGHT_2
 from tests.service.browser import expect, fetched
 
 SAVED = "Saved, and not handed in yet."
+SLIPPED_1 = RIGHT_1.replace("guess - truth", "truth - guess")
+IMPORTING_2 = "from exercise1 import errors\n" + RIGHT_2.replace(
+    "errors = [w * xi + b - yi for xi, yi in zip(x, y)]", "es = errors(x, y, w, b)"
+).replace("(errors", "(es")
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +35,14 @@ class Tab:
 
     def button(self, name):
         return self.page.get_by_role("button", name=name)
+
+    def reach(self, control):
+        """By Tab alone."""
+        for _ in range(20):
+            self.page.keyboard.press("Tab")
+            if control.evaluate("(it) => it === document.activeElement"):
+                return
+        pytest.fail(f"Tab does not lead to {control}")
 
     def paste(self, text):
         """Over all that is there."""

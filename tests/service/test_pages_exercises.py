@@ -50,7 +50,7 @@ def new_tab(visit, course):
     return signed_in
 
 
-def test_by_keyboard_alone_code_is_written_checked_and_its_faulty_line_marked(new_tab, look):
+def test_by_keyboard_alone_code_is_written_checked_marked_at_its_line_and_handed_in(new_tab, look):
     tab = new_tab().open("exercise2")
     page, keys = tab.page, tab.page.keyboard
     expect(tab.editor).to_be_visible()
@@ -85,8 +85,14 @@ def test_by_keyboard_alone_code_is_written_checked_and_its_faulty_line_marked(ne
     tab.button("Go to line 4").press("Enter")
     keys.type(" ")
     expect(page.locator("#notice")).to_contain_text("changed your answer")
-    page.get_by_role("link", name="All exercises").press("Enter")
-    expect(tab.main).to_contain_text("Nothing has been handed in yet")
+    keys.press("Escape")
+    tab.reach(tab.button("Hand in…"))
+    keys.press("Enter")
+    expect(tab.main).to_contain_text("It is attempt 1")
+    tab.reach(tab.button("Hand in now"))
+    keys.press("Enter")
+    expect(page.locator(".verdict")).to_contain_text("Attempt 1: failed")
+    expect(page.locator(".faulty-line")).to_contain_text("return sum(")
 
 
 def test_on_a_phone(new_tab, tmp_path):
@@ -112,6 +118,8 @@ def test_a_lessons_plots_and_examples_open_on_the_page(new_tab, look):
     tab.open("exercise5").page.get_by_role("link", name="the step-by-step table").click()
     expect(tab.page.locator(".lesson pre", has_text="Iteration 1")).to_contain_text("-26.4")
     look(tab.page, "example")
+    tab.page.goto(f"{tab.address}/exercises/exercise6/illustrations/plot")
+    look(tab.page, "plot-alone")
     for exercise in ("exercise1", "exercise2", "exercise3", "exercise4", "exercise5", "exercise6", "linreg", "writeup"):
         assert not re.search("gdgrade|terminal", tab.open(exercise).main.text_content()), exercise
 
@@ -171,7 +179,7 @@ def test_a_question_keeps_its_text_and_files_until_they_are_handed_in(new_tab, l
     expect(text).to_have_value("The rate is too large.")
 
 
-def test_check_and_the_forecast_know_nothing_of_an_instructors_private_tests(new_tab):
+def test_check_and_the_forecast_know_nothing_of_an_instructors_private_tests(new_tab, look):
     tab = new_tab()
     fitted = re.sub(r"(?s)return .*", "return 0.0\n", SOLUTION)
     seen = []
@@ -182,6 +190,7 @@ def test_check_and_the_forecast_know_nothing_of_an_instructors_private_tests(new
         seen.append((verdict, tab.page.locator("tr", has_text="linreg").locator("td").last.inner_text()))
         tab.confirm()
         expect(tab.feedback).to_contain_text("passed, 10 of 10" if text == SOLUTION else "failed")
+    look(tab.page, "own")
     assert seen[0] == seen[1] and seen[0][1] == "not known"
 
 

@@ -6,12 +6,8 @@ import pytest
 
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure
 from tests.service.browser import expect
-from tests.service.student import Tab
+from tests.service.student import IMPORTING_2, SLIPPED_1, Tab
 from tests.submission.handins import notebook
-
-IMPORTING_2 = "from exercise1 import errors\n" + RIGHT_2.replace(
-    "errors = [w * xi + b - yi for xi, yi in zip(x, y)]", "es = errors(x, y, w, b)"
-).replace("(errors", "(es")
 
 
 def due(hours):
@@ -31,7 +27,7 @@ def test_the_student_sees_and_chooses_what_goes(tab, server, token, look):
     expect(tab.main).to_contain_text("would then be at most 10 of 20")
     expect(first).to_be_focused()
     tab.page.get_by_label("exercise2:").uncheck()
-    expect(tab.page.get_by_role("alert")).to_have_text("This would lower your grade, from 10 to at most 0 of 20.")
+    expect(tab.page.get_by_role("alert")).to_have_text("This would lower your grade, from 10 to 0 of 20.")
     tab.page.get_by_text("What differs").click()
     look(tab.page, "lower")
     tab.open("exercise2").hand_in()
@@ -45,7 +41,7 @@ def test_an_import_goes_along_and_a_change_to_it_shows_in_what_imports_it(tab):
     expect(tab.check()).to_contain_text("It used exercise1.py as typed here")
     tab.hand_in()
     expect(tab.main).to_contain_text("Your grade is 20 of 20")
-    tab.open("exercise1").write(RIGHT_1.replace("guess - truth", "truth - guess"))
+    tab.open("exercise1").write(SLIPPED_1)
     tab.propose()
     expect(tab.page.locator("tr", has_text="exercise2").locator("td")).to_have_text(["exercise2: gradients", "10", "0"])
 
@@ -114,11 +110,12 @@ def test_nothing_invites_a_hand_in_that_would_be_refused(tab, server, token, rul
     expect(tab.button("Hand in")).to_have_count(0)
 
 
-def test_a_notebook_is_shown_before_it_goes(tab, server, token):
+def test_a_notebook_is_shown_before_it_goes(tab, server, token, look):
     server.graded(token, {"exercise2.py": RIGHT_2})
     file = {"name": "my work.ipynb", "mimeType": "application/json", "buffer": notebook(HALVED_2)}
     tab.page.get_by_label("notebook").set_input_files(file)
     tab.button("Hand in the notebook").click()
     expect(tab.main).to_contain_text("my work.ipynb, which answers exercise2.")
+    look(tab.page, "notebook")
     tab.button("Hand in anyway").click()
     expect(tab.main).to_contain_text("my work.ipynb, cell 1, line")
