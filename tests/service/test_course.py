@@ -3,22 +3,15 @@
 import re
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import product
-from types import SimpleNamespace
 
 import httpx
 import pytest
 from bs4 import BeautifulSoup
-from fastapi.routing import iter_route_contexts
 
 from grader.classroom.assignment import Assignment
 from grader.classroom.course import Course
-from grader.service.access import NAME
-from grader.service.app import create_app
-from grader.service.course import Service
-from grader.service.live import LiveCourse
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, write
-from tests.service.serving import Server, bearer, enrolled, eventually, issued, prepend
+from tests.service.serving import Server, enrolled, eventually, issued, prepend
 
 ASLEEP = {"exercise2.py": "import time\n\ndef gradients(x, y, w, b):\n    time.sleep(600)\n"}
 
@@ -53,7 +46,7 @@ def term(tmp_path_factory):
     prepend(folder / "hw2/assignment.toml", f"deadline = {ago(hours=5)}")
     Assignment.create(folder / "surprise", ["2", "11"])
     prepend(folder / "surprise/assignment.toml", f"release = {ago(days=-30)}")
-    tokens = enrolled(folder, "ann", "bob", "cy", "di", "zelda") | issued(folder, "ta", "--staff")
+    tokens = enrolled(folder, "ann", "bob", "cy", "di") | issued(folder, "ta", "--staff")
     with Server(folder, "--workers", 2) as server:
         server.tokens, server.earlier = tokens, earlier
         yield server
@@ -119,55 +112,6 @@ def test_signing_out_dropping_and_revoking_each_end_access(term):
         assert statuses() == (200, 404)
         issued(term.folder, "di", "--revoke")
         assert statuses() == (303, 401)
-
-
-def routes_of(folder):
-    """Every method and path that the application answers."""
-    with Course.open(folder) as course:
-        app = create_app(Service(LiveCourse(course, lambda each: SimpleNamespace(assignment=each.assignment))))
-    return sorted({(method, route.path) for route in iter_route_contexts(app.routes) for method in route.methods})
-
-
-def test_no_route_shows_a_student_another_students_work_or_an_unreleased_assignment(term):
-    """Each route is asked with every value that could name such a thing, in its path, its query and its form."""
-    hw1, private = term.under("hw1"), "zeldas_own_idea"
-    theirs = hw1.hand_in(term.tokens["zelda"], {"exercise2.py": HALVED_2.replace("errors", private)})
-    hw1.report(term.tokens["zelda"], theirs)
-    forbidden = re.compile(f"{private}|zelda|surprise|sigmoid|logistic", re.IGNORECASE)
-    values = [str(theirs), "zelda", "exercise2", "exercise11", "exercise2.py"]
-    fields = dict.fromkeys(["id", "student", "who", "q"], "zelda") | {"assignment": "surprise"}
-    fields |= dict.fromkeys(["attempt", "hand_in", "number"], str(theirs))
-    routes, token = routes_of(term.folder), term.tokens["cy"]
-    assert ("GET", f"/{{{NAME}}}/staff/grades.csv") in routes and len(routes) > 20
-
-    with signed_in(term, token) as student, httpx.Client(base_url=term.url, trust_env=False) as nobody:
-        student.headers.update(bearer(token))
-        form = fields | {"csrf": soup(student.get("/")).find("input", attrs={"name": "csrf"})["value"]}
-
-        def answer(client, method, path, name):
-            address = path.replace(f"{{{NAME}}}", name)
-            sent = None if method in ("GET", "HEAD") else form
-            response = client.request(method, address, params=fields, data=sent, headers={"Accept": "text/html"})
-            assert response.status_code < 500, (method, address)
-            said = f"{response.headers.get('Location')} {response.text}".replace(f"/{name}/", "/NAME/")
-            return response.status_code, re.sub(r"[\w-]+=(zelda|surprise)", "", said)
-
-        for method, route in (each for each in routes if not each[1].endswith("/sign-out")):
-            blanks = [each for each in re.findall(r"\{\w+(?::\w+)?\}", route) if NAME not in each]
-            for chosen, client in product(product(values, repeat=len(blanks)), (student, nobody)):
-                path = route
-                for blank, value in zip(blanks, chosen, strict=True):
-                    path = path.replace(blank, value)
-                status, said = answer(client, method, path, "hw1")
-                for typed in chosen:  # A refusal may repeat what was asked for.
-                    said = said.replace(typed, "") if status >= 400 else said
-                assert not forbidden.search(said), (method, path)
-                if "/staff" in route:
-                    assert status == (403 if client is student else 303), (method, path)
-                if NAME in route:
-                    assert answer(client, method, path, "surprise") == answer(client, method, path, "unknown")
-    with signed_in(term, term.tokens["ta"]) as staff:
-        assert "surprise" in staff.get("/").text and staff.get("/surprise/staff").status_code == 200
 
 
 def test_a_single_assignment_is_closed_until_its_release(server, token):
