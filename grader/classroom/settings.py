@@ -66,7 +66,7 @@ Weight = Annotated[float, Field(ge=0, le=10_000, strict=True)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class LimitSettings(_Table):

@@ -1,13 +1,13 @@
-"""The packages that an assignment declares, each as pip takes it."""
+"""The packages that an assignment declares, each as pip takes it.
+
+Few declare any, so `packaging`, which is slow to import, waits until it is needed.
+"""
 
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib import metadata
-
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 # Where a package is not installed, nothing tells that it goes by another name than it is imported under.
 _DISTRIBUTIONS = {
@@ -23,6 +23,8 @@ _MISNAMED = {name.lower(): its for name, its in _DISTRIBUTIONS.items()} | {"pyto
 
 def checked(text: str) -> str:
     """Raises ValueError unless it is one requirement that is safe to publish and to put in a command."""
+    from packaging.requirements import InvalidRequirement, Requirement
+
     text = text.strip()
     try:
         requirement = Requirement(text)
@@ -36,6 +38,9 @@ def checked(text: str) -> str:
 
 
 def name_of(package: str) -> str:
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
     return canonicalize_name(Requirement(package).name)
 
 
@@ -52,12 +57,16 @@ def _installed() -> Mapping[str, list[str]]:
 
 def distribution_of(module: str) -> str:
     """What to install for a top-level module."""
+    from packaging.utils import canonicalize_name
+
     return _DISTRIBUTIONS.get(module) or canonicalize_name(_installed().get(module, [module])[0])
 
 
 def unmet(packages: Iterable[str]) -> Iterator[str]:
     """For each that this Python lacks, what is wrong and the way on."""
     for package in packages:
+        from packaging.requirements import Requirement
+
         wanted = Requirement(package)
         if wanted.marker and not wanted.marker.evaluate():
             continue

@@ -30,7 +30,7 @@ def test_nothing_unmarked_becomes_a_zero(term):
     assert status() == ("grader_failed", None)
     term.regrade()
     assert status() == ("graded", 10)
-    term.configure(exercises="exercise2 = 10.0\nexercise1 = 10")
+    term.configure("one_slip_costs_once = true", exercises="exercise2 = 10.0\nexercise1 = 10")
     assert status() == ("graded", 10)
     term.configure(exercises="exercise2 = 5")
     assert status() == ("stale", None)
