@@ -6,6 +6,7 @@ A preview is the action itself, in a transaction that is rolled back. So no acti
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import Context
 from dataclasses import dataclass, field, replace
 
 from grader.classroom.attempts import Attempt
@@ -22,6 +23,8 @@ from grader.gradebook.results import Work
 from grader.text import printable
 from grader.workers.jobs import Job
 from grader.workers.pool import LocalPool, as_finished
+
+MOMENT = "%a %d %b %Y, %H:%M %Z"
 
 Grades = dict[tuple[str, str], Grade]  # By student and assignment.
 
@@ -77,24 +80,25 @@ class Action:
         self._marked.clear()
 
     def _try(self, course: Course, grading: Grading | None, agreed: str | None, may_wait: bool) -> Run:
-        watch = _Watch(course, self.name)
-        with Transaction() as transaction, watching(watch.note), gathering_notices() as notices:
+        reach, touched = _Reach(course, self.name), Touched()
+        with Transaction() as transaction, watching(touched.add), gathering_notices() as notices:
             outcome = self._act(course)
             if grading and (outcome.marks_new_work or outcome.marks_again):
                 operations = course.operations(grading.assignment.name)
-                new = (each for some in watch.touched.whose for each in operations.unmarked(some))
+                new = (each for some in touched.whose for each in operations.unmarked(some))
                 self._record(grading, outcome.marks_again or list(new), outcome, may_wait)
             outcome.notes += dict.fromkeys(notices)
-            after = watch.grades(watch.touched)
-            effects = _effects(watch.before, after, self.name)
-            basis = [(key, each.attempt and each.attempt.work, each.reason) for key, each in after.items()]
-            replaced = [(key, each.extension, each.overrides) for key, each in sorted(watch.before.items())]
-            agreement = outcome.what, outcome.notes, outcome.facts, effects, basis, replaced
+            before, after = reach.without_and_with(touched)
+            effects = _effects(before, after, self.name)
+            # Work for another assignment makes a preview out of date only by changing its effects.
+            old, own = ({id: each for (id, name), each in it.items() if name == self.name} for it in (before, after))
+            replaced = sorted((id, each.extension, each.overrides) for id, each in old.items())
+            basis = sorted((id, each.attempt and each.attempt.work, each.reason) for id, each in own.items())
+            agreement = outcome.what, outcome.notes, outcome.facts, effects, replaced, basis
             digest = hashlib.sha256(ascii(agreement).encode()).hexdigest()
             if digest == agreed:
-                told = {student: each.listing for (student, name), each in after.items() if name == self.name}
-                watch.book.list_grades(told)
-                watch.book.history.add(self.who, printable(outcome.what), effects)
+                reach.book.list_grades({student: each.listing for student, each in own.items()})
+                reach.book.history.add(self.who, printable(outcome.what), effects)
                 transaction.commit()
         return Run(outcome, effects, digest, digest == agreed)
 
@@ -121,14 +125,21 @@ class Action:
 @contextmanager
 def recorded(course: Course, who: str, what: str) -> Iterator[None]:
     """For a command, which acts at once and may be stopped half-way. One that changes nothing leaves no entry."""
-    watch = _Watch(course, course.named)
+    reach, touched, before = _Reach(course, course.named), Touched(), Grades()
+
+    def note(more: Touched) -> None:
+        """Keeps each student's grades as they were when the command first wrote about them."""
+        if not touched.is_everyone:
+            new = reach.grades(Touched(more.students - touched.students, more.is_everyone))
+            before.update((key, each) for key, each in new.items() if key[0] not in touched.students)
+            touched.add(more)
+
     try:
-        with watching(watch.note):
+        with watching(note):
             yield
     finally:
-        if watch.touched.whose:
-            effects = _effects(watch.before, watch.grades(watch.touched), course.named)
-            watch.book.history.add(who, printable(what), effects)
+        if touched.whose:
+            reach.book.history.add(who, printable(what), _effects(before, reach.grades(touched), course.named))
 
 
 def record_marking(operations: Operations, who: str, what: str, run: MarkingRun | None) -> None:
@@ -154,21 +165,33 @@ class _Unmarked(Exception):
     jobs: list[Job]
 
 
-class _Watch:
-    """Keeps the grades of each student as they were when an action first wrote about them."""
+class _Reach:
+    """The grades that an action on this assignment, or on the course, can change."""
 
     def __init__(self, course: Course, name: str | None) -> None:
         # Slip days that one assignment frees or takes change the grades of the others.
         self._registers = {name: course.operations(name)} if name and not course.settings.slip_days else course.all()
+        self._books = {course.book, *(each.gradebook for each in self._registers.values())}
         # An assignment keeps its own history, which so goes with it when it joins a course.
         self.book = course.operations(name).gradebook if name else course.book
-        self.touched, self.before = Touched(), Grades()
 
-    def note(self, touched: Touched) -> None:
-        if not self.touched.is_everyone:
-            new = self.grades(Touched(touched.students - self.touched.students, touched.is_everyone))
-            self.before |= {key: each for key, each in new.items() if key[0] not in self.touched.students}
-            self.touched.add(touched)
+    def without_and_with(self, touched: Touched) -> tuple[Grades, Grades]:
+        """These students' grades outside this thread's open transaction, and inside it.
+
+        The gradebooks that it has not written to stay open to others, whose writes must not pass for its effects.
+        """
+        outside, before, after, stale = Context().run, Grades(), Grades(), touched
+        versions = {book: outside(book.changes_since, None)[0] for book in self._books}
+        while stale.whose:
+            before |= outside(self.grades, stale)
+            after |= self.grades(stale)
+            stale = Touched()
+            for book, earlier in versions.items():
+                versions[book], more = outside(book.changes_since, earlier)
+                stale.add(more)
+            if not touched.is_everyone:
+                stale = touched if stale.is_everyone else Touched(stale.students & touched.students)
+        return before, after
 
     def grades(self, touched: Touched) -> Grades:
         return {
@@ -222,7 +245,7 @@ def _detail(old: Grade | None, new: Grade | None) -> str:
     if old and old.attempt and new.attempt and new.attempt.number not in (0, old.attempt.number):
         moved.append(f"attempt {new.attempt.number} counts")
     if old and old.extension != new.extension:
-        moved.append(f"due {new.extension:%a %d %b %Y, %H:%M %Z}" if new.extension else "due with the class")
+        moved.append(f"due {new.extension:{MOMENT}}" if new.extension else "due with the class")
     said = {old.cause, *old.remarks, *old.flags} if old else ()
     news = [each for each in (new.cause, *new.remarks, *new.flags) if each not in said]
     gone = [f"no longer: {each}" for each in old.remarks if each not in new.remarks] if old and not any(news) else []

@@ -2,6 +2,7 @@
 
 import getpass
 import random
+from contextvars import Context
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -161,6 +162,22 @@ def test_a_preview_is_out_of_date_once_a_colleague_has_decided_the_same_thing(co
     course.operations("hw1").extend("ada", "+5", "in hospital")
     assert not action.run(course, None, preview.digest).is_taken
     assert course.operations("hw1").grade("ada").extension == DUE + timedelta(days=5)
+
+
+def test_work_for_another_assignment_neither_passes_for_an_effect_nor_holds_up_a_confirmation(course, monkeypatch):
+    hand_in(course, "hw1", "ada", 10, late_by(days=2))
+    action, other = Action(extension, "hw1", "Ta"), course.operations("hw2")
+    preview, scores = action.run(course, None), [7, 4]
+
+    def grades(students, real=other.grades):
+        found = real(students)
+        if scores:  # She hands in between two readings of her grades.
+            Context().run(hand_in, course, "hw2", "ada", scores.pop())
+        return found
+
+    monkeypatch.setattr(other, "grades", grades)
+    run = action.run(course, None, preview.digest)
+    assert (run.is_taken, scores, [each.assignment for each in run.effects]) == (True, [], ["hw1"])
 
 
 def test_the_servers_tables_are_never_stale(course, tmp_path):
