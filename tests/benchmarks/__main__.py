@@ -7,7 +7,7 @@ import argparse
 import os
 from statistics import median
 
-from tests.benchmarks import field, kernel, own, service, survey, watch, wrong
+from tests.benchmarks import field, kernel, own, service, staff, survey, watch, wrong
 from tests.benchmarks.field import Gdgrade
 from tests.benchmarks.notebooks import NbgraderOnNotebooks, OtterOnNotebooks, write_class
 from tests.benchmarks.peers import Check50, Gradescope, Nbgrader, Otter, Pytest
@@ -122,9 +122,14 @@ def serve():
         show(name, value)
 
 
+def pages():
+    for name, value in staff.measure(command=COMMAND).items():
+        show(name, value)
+
+
 SECTIONS = {
     each.__name__: each
-    for each in (commands, check, cohort, lines, suites, exercises, scale, term, load, serve, peers, notebooks)
+    for each in (commands, check, cohort, lines, suites, exercises, scale, term, load, serve, pages, peers, notebooks)
 }
 
 if __name__ == "__main__":
