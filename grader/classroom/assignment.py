@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from grader.classroom.folders import COURSE_SETTINGS, SECRET, CourseFolder, Folder, make_folder
+from grader.classroom.folders import COURSE_SETTINGS, SECRET, UPLOADS, CourseFolder, Folder, make_folder
 from grader.classroom.settings import FORMAT, Settings, read_settings
 from grader.curriculum.course import COURSE, Exercise, find_exercise, with_imports
 from grader.curriculum.earlier import with_lenders
@@ -25,7 +25,6 @@ from grader.text import decode
 SETTINGS = "assignment.toml"
 GRADEBOOK = "gradebook.sqlite"
 KEYS = "keys"
-UPLOADS = "uploads"  # The downloads that staff have sent to the server.
 
 _TEMPLATE = Path(__file__).with_name("assignment.toml.in")
 

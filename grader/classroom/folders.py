@@ -17,6 +17,7 @@ from grader.text import decode
 SECRET = "secret"
 COURSE_SETTINGS = "course.toml"
 BOOK = "course.sqlite"
+UPLOADS = "uploads"  # What staff have sent to the server.
 
 _SECRET_BYTES = 32
 _TEMPLATE = Path(__file__).with_name("course.toml.in")
@@ -103,7 +104,7 @@ class CourseFolder(Folder):
 
     @property
     def private(self) -> tuple[Path, ...]:
-        return self.folder / SECRET, self.folder / BOOK
+        return self.folder / SECRET, self.folder / BOOK, self.folder / UPLOADS
 
     def gradebook(self) -> Gradebook:
         """Its book. In PostgreSQL, an assignment that joins may have its own tables in the same database."""

@@ -4,11 +4,13 @@ Each look first asks the gradebooks whom their writes have concerned since the l
 """
 
 import threading
-from bisect import bisect_left, insort
+import time
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import islice
 from statistics import fmean, median
 
 from grader.classroom.course import Course
@@ -39,6 +41,7 @@ _CLASS_FILTERS = {
 }
 _TERM_FILTERS = {"total": "With a total", "blank": "Without a total", "slips": "Used slip days", "dropped": "Dropped"}
 _MOST_MISTAKES, _MOST_BUGS = 10, 3
+_OPEN_SECONDS = 10 * 60
 _NAMED_AMONG = 100  # A flag names the first few who share an answer, and passes over no more than the student's group.
 
 
@@ -97,6 +100,7 @@ class ClassTable(_Following):
         self._operations = course.operations(name)
         others = course.all().values() if course.settings.slip_days else [self._operations]
         super().__init__([course.book, *(each.gradebook for each in others)])
+        self._open: dict[str, tuple[tuple[str, str], float]] = {}  # By marker: their last answer, and until when.
         self._start_anew()
 
     def view(self, query: Query) -> ClassView:
@@ -131,12 +135,32 @@ class ClassTable(_Following):
             row = self._listing.rows.get(student)
             return row.value.flags if row else ()
 
-    def unmarked(self) -> dict[str, list[str]]:
-        """By question, the ids of those whose answer waits for a mark, in order."""
+    def unmarked(self) -> dict[str, int]:
+        """By question, how many students' answers wait for a mark."""
         with self._lock:
             self._catch_up(Touched())
             questions = self._operations.assignment.questions
-            return {each.id: list(self._listing.tagged.get(f"unmarked:{each.id}", ())) for each in questions}
+            return {each.id: self._listing.count(f"unmarked:{each.id}") for each in questions}
+
+    def next_unmarked(self, question: str, after: str, marker: str) -> str | None:
+        """By id, and from the last to the first. An answer that a colleague has open comes after all the others."""
+        with self._lock:
+            self._catch_up(Touched())
+            waiting = self._listing.tagged.get(f"unmarked:{question}", [])
+            start = bisect_right(waiting, after)
+            ahead = (waiting[(start + step) % len(waiting)] for step in range(len(waiting)))
+            nearest = islice(ahead, len(self._open) + 1)
+            return min(nearest, key=lambda it: bool(self._colleagues(question, it, marker)), default=None)
+
+    def open_answer(self, question: str, student: str, marker: str) -> list[str]:
+        """Gives the colleagues who have it open too."""
+        with self._lock:
+            self._open[marker] = (question, student), time.monotonic() + _OPEN_SECONDS
+            return self._colleagues(question, student, marker)
+
+    def _colleagues(self, question: str, student: str, marker: str) -> list[str]:
+        still = (who for who, (answer, _) in self._open.items() if answer == (question, student))
+        return [who for who in still if who != marker and self._open[who][1] > time.monotonic()]
 
     def _start_anew(self) -> None:
         self._listing, self._totals = Listing[Grade](), list[float]()

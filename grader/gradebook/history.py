@@ -68,9 +68,9 @@ class History:
         chosen = select(actions).where(theirs, actions.c.made_at < before if before else true())
         return self._read(chosen.order_by(actions.c.id.desc()).limit(count), student, FEW)
 
-    def entry(self, id: int) -> Entry | None:
-        """With all of its effects."""
-        return next(iter(self._read(select(actions).filter_by(id=id), None, None)), None)
+    def entry(self, id: int, most: int | None = None) -> Entry | None:
+        """With so many of its effects, or all."""
+        return next(iter(self._read(select(actions).filter_by(id=id), None, most)), None)
 
     def _read(self, chosen: Select[Any], student: str | None, most: int | None) -> list[Entry]:
         caused = select(*effects.c[tuple(field.name for field in fields(Effect))])

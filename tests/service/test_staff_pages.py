@@ -11,6 +11,7 @@ import pytest
 from grader.classroom.assignment import Assignment
 from grader.classroom.course import Course
 from grader.cli.staff import operating
+from grader.gradebook.database import Transaction
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure, write
 from tests.lms.samples import zipped
 from tests.service.browser import MARKUP, expect
@@ -199,7 +200,7 @@ def test_answers_are_marked_one_after_another_by_keyboard(term, staff, look):
     page.get_by_role("link", name="Marking").click()
 
     def mark(student, typed, shown):
-        expect(page.locator("pre")).to_have_text(f"Says {student}: {MARKUP}")
+        expect(page.locator(".marking pre")).to_have_text(f"Says {student}: {MARKUP}")
         expect(page.get_by_label("Mark, out of")).to_be_focused()
         page.keyboard.type(typed)
         expect(page.locator(".answer")).to_contain_text(shown)
@@ -223,6 +224,17 @@ def test_answers_are_marked_one_after_another_by_keyboard(term, staff, look):
     assert [total(term, "essay", each) for each in ("ada", "bo", "cy")] == [17.5, 4, 11]
 
 
+def test_a_long_action_shows_its_progress_while_other_pages_answer(term, staff, look):
+    page = staff("/late/staff/student?id=s200")
+    with Course.open(term.folder) as course, Transaction():
+        course.operations("late").excuse("s201", "holds up every other writer, and is never committed")
+        send(card(page, "Excuse"), "Excuse them", Reason="ill")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Working on it")
+        look(page, "working")
+        assert page.request.get(f"{term.url}/ml/late/staff").ok
+    confirm(page, "no grade (excused)")
+
+
 def test_a_download_is_graded_regraded_exported_and_undone(term, staff, look):
     work = {f"s{n:03}/exercise1.py": RIGHT_1 for n in range(3)} | {
         "s001/exercise2.py": RIGHT_2,
@@ -237,6 +249,7 @@ def test_a_download_is_graded_regraded_exported_and_undone(term, staff, look):
     upload(page, "Times", "times.csv", f"id,submitted_at\ns001,{datetime.now(UTC).isoformat()}\n")
     send(page, "Mark it")
     expect(page.locator("#effect")).to_contain_text("3 grades change")
+    expect(page.locator("#effect")).not_to_contain_text("uploads")
     look(page, "download")
     assert total(term, "lms", "s001") is None
     confirm(page, "zed", "1 day late")

@@ -1,7 +1,6 @@
 """The staff's pages of one assignment: the class, one student, hand marking, and what is printed or downloaded."""
 
 import base64
-from bisect import bisect_right
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Annotated, Any
@@ -14,7 +13,7 @@ from grader.classroom.export import feedback_zip
 from grader.classroom.grades import Grade
 from grader.classroom.listing import Query
 from grader.classroom.questions import Answer, answers_of, find_question, notes_on
-from grader.classroom.summary import cover_of, feedback_for, shared_bugs
+from grader.classroom.summary import cover_of, feedback_for, mistake_titles, shared_bugs
 from grader.classroom.term import standing
 from grader.errors import UnusableInput
 from grader.lms.table import csv_bytes
@@ -87,6 +86,7 @@ def student_page(visit: StaffVisit, id: str) -> Response:
         answers=[answer for each in operations.assignment.questions for answer in reversed(answers_of(grade, each))],
         standing=standing(course, id, now),
         seen=seen(attempts),
+        titles=mistake_titles(operations.assignment),
         **history_of(course, id),
     )
 
@@ -104,21 +104,22 @@ def student_report(visit: StaffVisit, id: str) -> Response:
 @router.get("/staff/marking")
 def marking_page(visit: StaffVisit, question: str = "", id: str = "", answer: str = "", after: str = "") -> Response:
     """With no `id`, it leads to the next student after this one whose answer waits, and from the last to the first."""
-    operations = visit.submissions.operations
-    unmarked = ledger_of(visit).classes[operations.assignment.name].unmarked()
+    operations, marker = visit.submissions.operations, visit.holder.name
+    table = ledger_of(visit).classes[operations.assignment.name]
+    unmarked = table.unmarked()
     try:
         chosen = find_question(operations, question or max(unmarked, key=lambda it: bool(unmarked[it]), default=""))
     except UnusableInput as error:
         raise Refusal(HTTPStatus.NOT_FOUND, "This assignment has no such question for a person to mark.") from error
-    if not id and (waiting := unmarked[chosen.id]):
-        query = {"question": chosen.id, "id": waiting[bisect_right(waiting, after) % len(waiting)]}
+    if not id and (student := table.next_unmarked(chosen.id, after, marker)):
+        query = {"question": chosen.id, "id": student}
         query |= {"done": done} if (done := visit.request.query_params.get("done")) else {}
         return go_to(visit.request, f"/staff/marking?{urlencode(query)}")
     answers = answers_of(_grade(visit, id), chosen) if id else []
     shown = max(reversed(answers), key=lambda it: (it.code == answer, it.is_needed, not it.mark), default=None)
-    left = {name: len(ids) for name, ids in unmarked.items()}
     contents = _contents(visit, shown, answers) if shown else {}
-    return staff_page(visit, "marking.html", question=chosen, answer=shown, left=left, **contents)
+    others = table.open_answer(chosen.id, id, marker)
+    return staff_page(visit, "marking.html", question=chosen, answer=shown, left=unmarked, others=others, **contents)
 
 
 def _contents(visit: Visit, answer: Answer, theirs: list[Answer]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from grader.classroom.listing import Query
 from grader.classroom.term import term_table
 from grader.lms.table import csv_bytes
 from grader.service.access import StaffCourseVisit
-from grader.service.pages.staff.frame import attachment, history_of, ledger_of, staff_page
+from grader.service.pages.staff.frame import MOST_EFFECTS, attachment, history_of, ledger_of, staff_page
 from grader.service.submissions import Refusal, typed_number
 
 router = APIRouter()
@@ -47,9 +47,9 @@ def history_page(visit: StaffCourseVisit, student: str | None = None, before: Aw
 
 
 @router.get("/staff/history/{id}")
-def entry_page(visit: StaffCourseVisit, id: str, assignment: str = "") -> Response:
+def entry_page(visit: StaffCourseVisit, id: str, assignment: str = "", whole: bool = False) -> Response:
     course = visit.course
     book = course.operations(assignment).gradebook if assignment in course.names else course.book
-    if entry := book.history.entry(typed_number(id) or 0):
-        return staff_page(visit, "entry.html", entry=entry)
+    if entry := book.history.entry(typed_number(id) or 0, None if whole else MOST_EFFECTS):
+        return staff_page(visit, "entry.html", entry=entry, is_cut=not whole and len(entry.effects) == MOST_EFFECTS)
     raise Refusal(HTTPStatus.NOT_FOUND, "The history has no such entry.")

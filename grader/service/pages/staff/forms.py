@@ -1,13 +1,14 @@
 """What each of the staff's forms does. These only act: classroom/actions.py previews and records them all alike."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from grader.classroom.actions import Outcome
+from grader.classroom.actions import MOMENT, Outcome
 from grader.classroom.attempts import Attempt
 from grader.classroom.course import Course
 from grader.classroom.export import fill
@@ -65,10 +66,12 @@ def override(form: Form, course: Course) -> Outcome:
             f"The work of {student.id} has changed since you opened the page. Reload it and look again, then set it."
         )
     reason, number = form["reason"] and f"{form['reason']} ({form.sender})", typed_number(form["attempt"])
+    earlier = operations.overrides(student.id)
     operations.set_override(student.id, form["score"], reason, form["exercise"] or None, number)
-    new = operations.overrides(student.id)[-1]
+    *standing, new = operations.overrides(student.id)
+    notes = [f"This replaces {marks(each.score)}: {each.reason}" for each in earlier if each not in standing]
     what = f"Set {new.exercise or 'the total'} of {described(student)} to {marks(new.score)}: {form['reason']}"
-    return Outcome(what, facts=form["seen"])
+    return Outcome(what, notes, facts=form["seen"])
 
 
 def withdraw_override(form: Form, course: Course) -> Outcome:
@@ -87,13 +90,14 @@ def mark(form: Form, course: Course) -> Outcome:
     record(operations, [new], form.sender)
     notes = [f"This replaces {marks(old.score)}, {old.reason}."] if old and not new.repeats(old) else []
     notes += [] if answer.is_needed else ["This answer does not count: there is other work. Reload the page."]
-    return Outcome(f"Mark {answer.question.id} of {described(student)} {new.score}", notes, facts=old and old.id)
+    return Outcome(f"Give {described(student)} {new.score} for {answer.question.id}", notes, facts=old and old.id)
 
 
 def extend(form: Form, course: Course) -> Outcome:
     student = form.student(course)
-    _, after = form.operations(course).extend(student.id, form["due"], form["reason"])
-    return Outcome(f"Give {described(student)} until {after.extension:%a %d %b %Y, %H:%M %Z}: {form['reason']}")
+    before, after = form.operations(course).extend(student.id, form["due"], form["reason"])
+    notes = [f"This replaces their extension until {before.extension:{MOMENT}}."] if before.extension else []
+    return Outcome(f"Give {described(student)} until {after.extension:{MOMENT}}: {form['reason']}", notes)
 
 
 def excuse(form: Form, course: Course) -> Outcome:
@@ -147,7 +151,7 @@ def undo(form: Form, course: Course) -> Outcome:
     operations = form.operations(course)
     undone = operations.undo()
     when = undone.made_at.astimezone(operations.assignment.settings.zone or UTC)
-    what = f"Take back {Path(undone.source).name}, which was read on {when:%a %d %b %Y, %H:%M %Z}"
+    what = f"Take back {Path(undone.source).name}, which was read on {when:{MOMENT}}"
     brought = f"It brought {counted(undone.hand_ins, 'new hand-in')}, and {counted(undone.revisions, 'mend')}."
     return Outcome(what, [brought], facts=undone.id, marks_new_work=True)
 
@@ -221,10 +225,9 @@ def export(form: Form, course: Course) -> Outcome:
     out_of = typed_score(form["out_of"], "The maximum", 10**6) if form["out_of"] else None
     columns = {only: form["column"]} if form["column"] else {}
     filled = fill(path, chosen, now, bool(form["zeros"]), columns, form["id_column"] or None, out_of)
-    notes = "\n".join(filled.lines()).replace("\n  ", "\0  ").split("\n")
     return Outcome(
         f"Export {', '.join(filled.columns)} into {path.name}" + ", with missing work as zero" * bool(form["zeros"]),
-        [each.replace("\0", "\n") for each in notes],
+        re.split(r"\n(?! )", "\n".join(filled.lines())),  # A heading and its list are one note.
         facts=hashlib.sha256(filled.data).hexdigest(),
         file=(f"{path.stem}-filled{path.suffix}", filled.data),
     )

@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime
-from functools import partial
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -13,31 +12,40 @@ from grader.classroom.actions import shown
 from grader.classroom.course import Course
 from grader.classroom.ledger import Ledger
 from grader.gradebook.history import Entry
+from grader.lms.table import MAX_BYTES
 from grader.service.access import CourseVisit, Visit
 from grader.service.course import MAX_UPLOAD_BYTES
 from grader.service.pages.responses import HEADERS, TEMPLATES, page
 from grader.service.pages.staff.pending import Waiting
 
 HISTORY_PAGE = 30
+MOST_EFFECTS = 100  # Shown until all are asked for.
 
 # Messages are written for the commands, whose options are fields here.
-_FIELDS = {
+_IN_PAGE_WORDS = {
     "--roster FILE": "a roster",
+    "(?<=a )--roster": "roster",
     "--roster": "the roster",
+    "grade it again with --times": "upload it again with the times",
     "--times": "the times",
     "--id-column": "“Column of ids”",
+    r"--column \S+=HEADING": "“Column to fill”, for one assignment at a time",
     "--column": "“Column to fill”",
     "--out-of": "“Scale to this maximum”",
     "add --anyway": "tick “It belongs to this assignment”",
     "run gdgrade regrade": "it is being marked again",
+    r" Run: gdgrade grade .* --out results": "",
     "what `gdgrade grade` has read": "a download",
-    "in assignment.toml, or": "or",
 }
-_OPTION = re.compile("|".join(map(re.escape, _FIELDS)))
 
-TEMPLATES.filters.update(
-    in_page_words=partial(_OPTION.sub, lambda match: _FIELDS[match[0]]), combined=dict.__or__, shown=shown
-)
+
+def in_page_words(text: str) -> str:
+    for pattern, words in _IN_PAGE_WORDS.items():
+        text = re.sub(pattern, words, text)
+    return text
+
+
+TEMPLATES.filters.update(in_page_words=in_page_words, combined=dict.__or__, shown=shown)
 
 
 def ledger_of(visit: CourseVisit) -> Ledger:
@@ -65,9 +73,8 @@ def staff_page(visit: CourseVisit, template: str, status: int = HTTPStatus.OK, *
         return top if course.is_single else f"{top}/{assignment}"
 
     def student_address(student: str, assignment: str = "") -> str:
-        return (
-            f"{root_for(assignment or name or next(iter(course.names), ''))}/staff/student?{urlencode({'id': student})}"
-        )
+        root = root_for(assignment or name or next(iter(course.names), ""))
+        return f"{root}/staff/student?{urlencode({'id': student})}"
 
     def with_query(**changes: object) -> str:
         return f"{here}?{urlencode({key: value for key, value in (query | changes).items() if value})}".rstrip("?")
@@ -92,6 +99,8 @@ def staff_page(visit: CourseVisit, template: str, status: int = HTTPStatus.OK, *
         "fault": visit.service.live.fault,
         "done": done if done and done.is_taken else None,
         "max_upload": MAX_UPLOAD_BYTES,
+        "max_table": MAX_BYTES,
+        "in_page_words": in_page_words,
         "root_for": root_for,
         "student_address": student_address,
         "with_query": with_query,
@@ -109,9 +118,8 @@ def attachment(name: str, data: bytes) -> Response:
 
 def history_of(course: Course, student: str | None, before: datetime | None = None) -> dict[str, Any]:
     """A page of the entries of all the gradebooks, newest first, and where the next page begins."""
-    books = {name: each.gradebook for name, each in course.all().items()} | (
-        {} if course.is_single else {"": course.book}
-    )
+    books = {name: each.gradebook for name, each in course.all().items()}
+    books |= {} if course.is_single else {"": course.book}
     entries: list[tuple[str, Entry]] = [
         (name, entry)
         for name, book in books.items()

@@ -2,15 +2,14 @@
 
 import logging
 import secrets
-import shutil
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from grader.classroom.actions import Action, Run
 from grader.errors import GdgradeError
+from grader.service.pages.staff.uploads import Uploads
 
 KEPT_SECONDS = 60 * 60
 MOST_OF_A_KIND = 8  # For each member of staff. Their oldest gives way.
@@ -24,7 +23,7 @@ class Pending:
     kind: str
     origin: str  # The address of its form.
     back: str  # Where to go once it is taken.
-    uploads: Path | None
+    uploads: Uploads | None
     id: str = field(default_factory=lambda: secrets.token_urlsafe(12))
     run: Run | None = None
     refusal: str = ""
@@ -64,9 +63,14 @@ class Pending:
             self._working.release()
 
     def remove_uploads(self) -> None:
-        """A download that was taken stays, as the history names it."""
-        if self.uploads and not (self.is_taken and self.kind == "download"):
-            shutil.rmtree(self.uploads, ignore_errors=True)
+        """A download that was taken stays, as its hand-ins name it."""
+        if self.uploads:
+            if self.is_taken and self.kind == "download":
+                self.uploads.keep()
+            self.uploads.remove()
+
+    def without_paths(self, message: str) -> str:
+        return self.uploads.without_paths(message) if self.uploads else message
 
 
 class Waiting:

@@ -1,12 +1,9 @@
 """The way of every action on the pages: its form is sent, its effect is shown, and it is confirmed."""
 
 import re
-import shutil
-import tempfile
 from collections.abc import AsyncIterator
 from functools import partial
 from http import HTTPStatus
-from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -15,17 +12,16 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import UploadFile
 
 from grader.classroom.actions import Action, Run
-from grader.classroom.assignment import UPLOADS
 from grader.service.access import CourseVisit, SignedForm, StaffCourseVisit
 from grader.service.course import UPLOAD_ROUTE
 from grader.service.pages.responses import HEADERS, go_to
 from grader.service.pages.staff.forms import ACTS, Form
-from grader.service.pages.staff.frame import attachment, staff_page, waiting_of
+from grader.service.pages.staff.frame import MOST_EFFECTS, attachment, staff_page, waiting_of
 from grader.service.pages.staff.pending import Pending
+from grader.service.pages.staff.uploads import Uploads
 from grader.service.submissions import Refusal
 
 PATIENCE_SECONDS = 2  # What takes longer gets a page of progress.
-_MOST_SHOWN = 100
 
 router = APIRouter()
 
@@ -58,7 +54,7 @@ def preview(visit: StaffCourseVisit, id: str, whole: bool = False) -> Response:
         )
     status = HTTPStatus.UNPROCESSABLE_ENTITY if pending.refusal and not is_working else HTTPStatus.OK
     return staff_page(
-        visit, "action.html", status, pending=pending, is_working=is_working, whole=whole, most=_MOST_SHOWN
+        visit, "action.html", status, pending=pending, is_working=is_working, whole=whole, most=MOST_EFFECTS
     )
 
 
@@ -80,17 +76,13 @@ def _begin(visit: CourseVisit, fields: dict[str, str], uploads: dict[str, Upload
     back = fields.get("back", "")
     if kind not in ACTS or name not in (None, *course.names) or not re.fullmatch(r"/\w[!-~]*", back):
         raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "That is no form of these pages. Reload the page.")
-    folder, files = None, {}
-    if uploads:
-        home = (course.operations(name).assignment.folder if name else course.folder) / UPLOADS
-        home.mkdir(mode=0o700, exist_ok=True)
-        (home / ".gitignore").write_text("*\n", encoding="ascii")
-        folder = Path(tempfile.mkdtemp(prefix="", dir=home))
-        files = {field: _saved(upload, folder / str(place)) for place, (field, upload) in enumerate(uploads.items(), 1)}
+    within = course.operations(name).assignment.folder if name else course.folder
+    saved = Uploads(within, uploads) if uploads else None
+    files = saved.files if saved else {}
     action = Action(partial(ACTS[kind], Form(fields, files, name, visit.holder.name)), name, visit.holder.name)
     referrer = urlsplit(visit.request.headers.get("Referer", ""))
     origin = f"{referrer.path}?{referrer.query}" if re.match(r"/\w", referrer.path) else back
-    pending = Pending(action, kind, origin.rstrip("?"), back, folder)
+    pending = Pending(action, kind, origin.rstrip("?"), back, saved)
     waiting_of(visit).add(pending)
     return _run(visit, pending, None)
 
@@ -110,13 +102,3 @@ def _pending(visit: CourseVisit, id: str) -> Pending:
         return pending
     problem = "That preview is no longer kept. The history shows whether it was confirmed. If not, send its form again."
     raise Refusal(HTTPStatus.NOT_FOUND, problem)
-
-
-def _saved(upload: UploadFile, folder: Path) -> Path:
-    """Under its own name, which may say what LMS and what assignment it is from."""
-    name = re.sub(r"[^\w .,()-]", "_", re.split(r"[/\\]", upload.filename or "")[-1]).lstrip(". ")
-    folder.mkdir()
-    path = folder / (name.encode()[-200:].decode(errors="ignore") or "upload")
-    with path.open("wb") as file:
-        shutil.copyfileobj(upload.file, file)
-    return path
