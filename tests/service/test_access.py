@@ -116,6 +116,20 @@ def test_no_route_leads_a_student_to_anothers_work_a_staff_page_or_an_unreleased
     assert her_pages() == before
 
 
+def test_no_route_shows_a_student_the_reasons_that_staff_gave(site, gdgrade):
+    folder, token = site.server.folder / "hw1", enrolled(site.server.folder, "di")["di"]
+    prepend(folder / "assignment.toml", f"deadline = {ago(days=-1)}")
+    attempt = site.server.under("hw1").hand_in(token, {"exercise2.py": HALVED_2})
+    site.server.under("hw1").report(token, attempt)
+    own = SimpleNamespace(**vars(site) | {"attempt": str(attempt)})
+    with signed_in(site.server, token) as student:
+        student.headers.update(bearer(token))
+        for command, *given in (("extend", "+1"), ("override", 3, "--exercise", 2), ("override", 5), ("excuse",)):
+            assert gdgrade(command, folder, "di", *given, "--reason", "between ourselves").exit_code == 0
+            for method, _, path in requests(own, lambda method, route: method == "GET" and "/staff" not in route):
+                assert "between ourselves" not in ask(own, student, method, path)[1], (command, path)
+
+
 def test_without_a_token_every_route_but_the_doors_is_shut(site):
     with httpx.Client(base_url=site.server.url, trust_env=False) as nobody:
         for method, route, path in requests(site):
