@@ -126,7 +126,7 @@ def term(course: Path, names: tuple[str, ...], out: Path | None, zeros: bool) ->
         click.echo(_aligned([["" if cell is None else str(cell) for cell in row] for row in table.rows()]))
     enrolled = [each for each in table.standings if not each.is_dropped]
     known = sum(each.percent is not None for each in enrolled)
-    click.echo(f"{known} of {counted(len(enrolled), 'student')} have a total." + f" The table: {out}" * bool(out))
+    click.echo(f"A total for {known} of {counted(len(enrolled), 'student')}." + f" The table: {out}" * bool(out))
 
 
 def _aligned(rows: list[list[str]]) -> str:
