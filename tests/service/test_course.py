@@ -67,7 +67,7 @@ def test_one_token_serves_every_assignment_and_the_home_shows_each_grade(term, g
     first, second = (" ".join(row.text.split()) for row in home.select("tr")[1:])
     assert first == "hw1 No deadline 10 of 20"
     assert second.endswith("10 of 10 1 day late: 1 slip day used")
-    assert "1 of 2 slip days left" in home.text
+    assert "1 of 2 slip days left. A late" in " ".join(home.text.split())
 
 
 def test_a_handout_from_before_the_course_still_hands_in(term):
