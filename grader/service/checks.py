@@ -2,12 +2,15 @@
 
 Checks take turns, one from each student, and leave a worker free if there are two or more. So a hand-in waits behind
 at most one of them. They wait on the event loop, where they hold none of the threads that a hand-in needs.
+
+The check for a hand-in's forecast goes past the line of the others, since its student may have a deadline to meet.
 """
 
 import asyncio
 import logging
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 
@@ -27,8 +30,8 @@ _log = logging.getLogger(__name__)
 
 class Checks:
     def __init__(self, workers: int) -> None:
-        self._places = asyncio.Semaphore(max(1, workers - 1))
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._line, self._places = (asyncio.Semaphore(max(1, workers - 1)) for _ in range(2))
+        self._turns: defaultdict[tuple[str, bool], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._times: defaultdict[str, deque[datetime]] = defaultdict(lambda: deque(maxlen=MOST_A_MINUTE))
         self._running: set[asyncio.Task[Checked | None]] = set()
 
@@ -46,7 +49,7 @@ class Checks:
         give_up = asyncio.get_running_loop().time() + seconds
 
         async def in_turn() -> Checked | None:
-            async with self._turns[student], self._places:
+            async with self._turns[student, explains], self._line if explains else nullcontext(), self._places:
                 if asyncio.get_running_loop().time() > give_up:
                     return None
                 try:
