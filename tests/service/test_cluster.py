@@ -13,6 +13,7 @@ import pytest
 from grader.errors import GraderFailure, UnusableInput
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, contents, totals, write
 from tests.service.serving import COMMAND, Server, enrolled, eventually
+from tests.service.test_forms import Session
 
 distributed = pytest.importorskip("distributed", reason="the `cluster` extra is not installed")
 
@@ -92,6 +93,8 @@ def test_the_service_marks_on_the_cluster_where_code_is_confined(hw, dask):
     peeking = f"def gradients(x, y, w, b):\n    print(open({str(hw / 'secret')!r}).read())\n"
     with Server(hw, "--scheduler", dask[0].scheduler.address) as server:
         report = server.graded(token, {"exercise1.py": RIGHT_1, "exercise2.py": peeking})
+        checked = Session(server, token).send_form("/exercises/exercise2/check", code=HALVED_2)
+        assert "Missing factor of 2" in checked.text
         assert psutil.Process(server.process.pid).children() == []
     assert [each["score"] for each in report["exercises"]] == [10, 0]
     assert (hw / "secret").read_text().strip() not in json.dumps(report)
