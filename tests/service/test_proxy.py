@@ -110,3 +110,15 @@ def test_renewing_by_another_spelling_ends_the_old_token_and_its_sign_in(site, v
     expect(page.get_by_role("alert")).to_contain_text("revoked")
     sign_in(page, renewed["Bea"])
     expect(page).to_have_url(f"{site.url}/hw1/staff")
+
+
+def test_staff_upload_more_than_nginx_takes_by_default_and_confirm_it(site, visit):
+    page = visit(f"{site.url}/", site.tokens["Alice"], ignore_https_errors=True)
+    page.get_by_role("link", name="Roster and tokens").click()
+    rows = "".join(f"new{n},New Student,{'x' * 50_000}\n" for n in range(30))
+    roster = {"name": "roster.csv", "mimeType": "text/csv", "buffer": f"id,name,notes\n{rows}".encode()}
+    page.get_by_label("Your LMS's export").set_input_files(roster)
+    page.get_by_role("button", name="Read the roster").click()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_role("status")).to_contain_text("30 new")
+    assert page.url.startswith(f"{site.url}/staff/people")
