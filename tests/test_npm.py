@@ -27,8 +27,8 @@ def package(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as registry:
         threading.Thread(target=registry.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{registry.server_port}/mirror/"
-        (tmp_path / "npmrc").write_text(f'\ufeff; ours\r\n@scope:registry = "{address}"\r\n', encoding="utf-8")
-        monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "npmrc"))
+        (tmp_path / ".npmrc").write_text(f'; ours\r\n@scope:registry = "{address}"\r\n', encoding="utf-8")
+        monkeypatch.setenv("HOME", str(tmp_path))
         monkeypatch.setenv("GDGRADE_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         digest = base64.b64encode(hashlib.sha512(archive.read_bytes()).digest()).decode()
@@ -46,7 +46,7 @@ def test_a_package_is_fetched_once_even_by_several_at_a_time(package, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"integrity": "sha512-AAAA"}, "pinned hash"), ({"version": "9"}, "not found")]
+    ("change", "cause"), [({"integrity": "sha512-AAAA"}, "checksum"), ({"version": "9.0.0"}, "Could not find")]
 )
 def test_anything_but_the_pinned_package_is_refused_with_the_way_on(package, change, cause):
     wanted = package._replace(**change)

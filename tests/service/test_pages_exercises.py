@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 from itertools import count
 
 import pytest
@@ -196,10 +197,10 @@ def test_check_and_the_forecast_know_nothing_of_an_instructors_private_tests(new
 
 def test_without_a_network_or_a_cache_a_text_box_does_the_same_work(visit, hw, tmp_path, monkeypatch):
     monkeypatch.setenv("GDGRADE_CACHE", str(tmp_path / "empty"))
-    for name in ("registry", "@codemirror:registry"):
-        monkeypatch.setenv(f"npm_config_{name}", (tmp_path / "no-mirror").as_uri())
+    (mirror := socket.socket()).bind(("127.0.0.1", 0))  # It never listens.
+    monkeypatch.setenv("NPM_CONFIG_REGISTRY", f"http://127.0.0.1:{mirror.getsockname()[1]}/")
     [token] = enrolled(hw, "ada").values()
-    with Server(hw, "--workers", 1) as server:
+    with mirror, Server(hw, "--workers", 1) as server:
         tab = Tab(visit(server.url, token), server.url).open("exercise2")
         tab.page.get_by_label("exercise2.py").fill(RIGHT_2)
         expect(tab.check()).to_contain_text("all passed")
