@@ -72,6 +72,8 @@ class Database:
         """Several can lie in one PostgreSQL database, each in a schema of its own."""
         self._schema = None if isinstance(where, Path) else schema
         self._file: tuple[Path, os.stat_result] | None = None
+        # Writers wait here, with no connection. Else they would take them all, and leave none for reading.
+        self._writer = threading.Lock()
         if isinstance(where, Path):
             if not where.exists():
                 where.touch(mode=0o600)
@@ -122,6 +124,7 @@ class Database:
             if joined and not joined.connections:
                 joined.closing.enter_context(_ONE_AT_A_TIME)
             if self not in transaction.connections:
+                transaction.closing.enter_context(self._writer)
                 transaction.connections[self] = transaction.closing.enter_context(self.reading())
                 with self.reading() as connection:
                     connection.exec_driver_sql(self._begin_writing)

@@ -2,6 +2,7 @@
 
 import getpass
 import random
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import Context
 from datetime import UTC, datetime, timedelta
 
@@ -119,6 +120,19 @@ def test_a_download_is_marked_once_with_nothing_locked_and_nothing_stored_until_
     assert everything(course) == before
     assert action.run(course, grading, preview.digest).is_taken
     assert ([each.total for each in operations.grades()], len(jobs)) == ([10, None, None, None, 10], 2)
+
+
+def test_a_rush_of_hand_ins_that_waits_for_an_action_leaves_it_a_connection_to_read_with(course):
+    def slow_extension(course):
+        outcome = extension(course)
+        sent.extend(rush.submit(hand_in, course, "hw1", "bo", n) for n in range(20))
+        wait(sent, timeout=0.5)
+        return outcome
+
+    with ThreadPoolExecutor(20) as rush:
+        sent = []
+        assert Action(slow_extension, "hw1", "Ta").run(course, None).effects
+    assert [each.exception() for each in sent] == [None] * 20
 
 
 def test_commands_are_recorded_with_their_user_and_their_effect(course, gdgrade, monkeypatch):
