@@ -1,6 +1,6 @@
 """The JSON API."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from grader.report import Report
 from grader.service.access import Bearer, TheService
+from grader.service.arrival import arrival
 from grader.service.submissions import DELAYED, Refusal, uploaded
 from grader.submission.handed_out import HandedOut
 from grader.text import shortened
@@ -77,7 +78,7 @@ async def submit(
         raise Refusal(HTTPStatus.FORBIDDEN, "A staff token cannot hand in work. Use a student's.")
     # The body is read here and not by FastAPI, so that nothing is read from someone without a token.
     upload = _upload(await request.body())
-    now = datetime.now(UTC)  # After the last byte, or a slow upload could be finished after the deadline.
+    now = arrival(request)
     texts = [(name, text.encode()) for name, text in upload.files.items()]
     assignment = submissions.live.last.operations.assignment
     given = HandedOut(assignment.exercises)

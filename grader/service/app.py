@@ -23,6 +23,7 @@ from grader import __version__
 from grader.errors import GraderFailure
 from grader.service import api
 from grader.service.access import NAME, NotSignedIn
+from grader.service.arrival import ArrivalClock
 from grader.service.course import Service
 from grader.service.pages import assets, course, learner, staff
 from grader.service.pages.responses import go_to, page, public_page, root_of
@@ -68,6 +69,7 @@ def create_app(service: Service) -> FastAPI:
             app, max_body_size=service.max_body_bytes(scope.get("path", ""))
         )(scope, *call)
 
+    app.add_middleware(ArrivalClock)
     app.add_middleware(body_limit)
     app.add_middleware(RequestLog)
 

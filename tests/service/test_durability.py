@@ -6,7 +6,9 @@ import shutil
 import signal
 import sqlite3
 import sys
+import time
 from contextlib import closing
+from datetime import UTC, datetime
 from http.client import HTTPConnection
 
 import psutil
@@ -124,3 +126,31 @@ def test_the_graders_own_failure_is_no_score_and_is_tried_again(gdgrade, server,
     assert "no fault of yours" in answer["problem"]
     assert gdgrade("tokens", server.folder, student).exit_code == 0
     assert server.report(token, attempt)["exercises"][0]["status"] == "not_started"
+
+
+def test_a_hand_in_that_waits_for_the_gradebook_keeps_the_time_when_it_came(hw):
+    """More come than the server has threads, so the last of them wait before anybody knows whose they are."""
+    tokens = enrolled(hw, *(f"s{n}" for n in range(50))).values()
+    with Server(hw, "--workers", 1) as server, closing(sqlite3.connect(hw / GRADEBOOK)) as other_writer:
+        other_writer.execute("BEGIN IMMEDIATE")
+        senders = [HTTPConnection("127.0.0.1", server.port, timeout=60) for _ in tokens]
+        for sender, token in zip(senders, tokens, strict=True):
+            sender.request("POST", "/api/submissions", json.dumps({"files": RIGHT}), bearer(token))
+            time.sleep(0.02)
+        server.http.get("/openapi.json")  # It takes no thread, and is answered after the others have been taken up.
+        released = datetime.now(UTC)
+        other_writer.rollback()
+        assert {each.getresponse().status for each in senders} == {202}
+    with operating(hw) as operations:
+        assert max(each.time for each in attempts_in(operations)) < released
+
+
+def test_an_upload_is_timed_by_its_last_byte(server, token):
+    body, sender = json.dumps({"files": RIGHT}).encode(), HTTPConnection("127.0.0.1", server.port, timeout=60)
+    sender.request("POST", "/api/submissions", body[:-1], bearer(token) | {"Content-Length": len(body)})
+    time.sleep(0.5)
+    unfinished = datetime.now(UTC)
+    time.sleep(0.5)
+    sender.send(body[-1:])
+    stored = server.get(token, json.load(sender.getresponse())["id"]).json()
+    assert datetime.fromisoformat(stored["submitted_at"]) > unfinished

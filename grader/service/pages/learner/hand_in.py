@@ -1,7 +1,6 @@
 """Handing in, in two steps: the student sees what would go and what it would cost, and then confirms just that."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
 from difflib import unified_diff
 from http import HTTPStatus
 from typing import Annotated
@@ -15,6 +14,7 @@ from grader.curriculum.earlier import imported_by
 from grader.learner.web import listing_of
 from grader.report import ExerciseReport
 from grader.service.access import ChosenFiles, LearnerVisit, SignedForm, Visit
+from grader.service.arrival import arrival
 from grader.service.checks import checks_of
 from grader.service.pages.learner.overview import home_page
 from grader.service.pages.responses import go_to, page
@@ -55,7 +55,7 @@ async def confirm(visit: LearnerVisit, form: SignedForm) -> Response:
 
 class _Proposal:
     def __init__(self, visit: Visit, then: str, send: list[str] | None) -> None:
-        self._visit, self._now = visit, datetime.now(UTC)
+        self._visit, self._now = visit, arrival(visit.request)
         submissions, student = visit.submissions, visit.holder.name
         self._answers = answers = Answers(submissions.operations, student)
         self._grading = submissions.live.now().grading
