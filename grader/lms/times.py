@@ -56,6 +56,8 @@ def read_times(path: Path, directory: Directory) -> dict[str, Timing]:
                 strangers.append(person.id)
                 continue
             cause = f": {student.reason}" if student else ""
+            if not cause and (padded := [each for each in directory.with_value(person.id) if each.id.startswith("0")]):
+                cause = f": a spreadsheet may have dropped the leading zeros of {described(padded[0])}"
             raise UnusableInput(
                 f"{where}: {listed([person.id])} is not one known student{cause}. Correct or remove the row."
             )

@@ -65,6 +65,12 @@ def test_a_doubtful_time_is_never_guessed(tmp_path, rows, message):
         times_of(tmp_path, rows)
 
 
+def test_an_id_that_lost_its_leading_zeros_is_refused_with_that_cause(tmp_path):
+    (tmp_path / "times.csv").write_text("id,submitted_at\n61,2027-03-01 17:05\n")
+    with pytest.raises(UnusableInput, match=r"dropped the leading zeros of Ada \(0061\)"):
+        read_times(tmp_path / "times.csv", Directory([Student(id="0061", name="Ada", aliases=("sis:0061",))]))
+
+
 @given(
     st.datetimes(datetime(2020, 1, 1), datetime(2040, 1, 1)),
     st.sampled_from(["en", "de", "es", "fr", "nl", "it", "pt", "pl", "hr", "fi", "ru", "tr"]),
