@@ -5,7 +5,7 @@ A preview is the action itself, in a transaction that is rolled back. So no acti
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import Context
 from dataclasses import dataclass, field, replace
 
@@ -125,24 +125,49 @@ class Action:
 @contextmanager
 def recorded(course: Course, who: str, what: str) -> Iterator[None]:
     """For a command, which acts at once and may be stopped half-way. One that changes nothing leaves no entry."""
-    reach, touched, before = _Reach(course, course.named), Touched(), Grades()
+    reach, effects = _Reach(course, course.named), list[Effect]()
+    try:
+        with _gathering(effects, reach.registers, course.named) as touched:
+            yield
+    finally:
+        if touched.whose:
+            reach.book.history.add(who, printable(what), effects)
+
+
+@contextmanager
+def effects_elsewhere(operations: Operations) -> Iterator[list[Effect]]:
+    """Afterwards, the list has what these writes did to other assignments' grades, by taking or freeing slip days."""
+    name, effects = operations.assignment.name, list[Effect]()
+    reached = _Reach(operations.course, name).registers if operations.course else {}
+    others = {its_name: each for its_name, each in reached.items() if its_name != name}
+    for each in others.values():
+        each.remember_grades()  # So that the command can list the changes too.
+    with _gathering(effects, others, name) if others else nullcontext():
+        yield effects
+    effects[:] = [each for each in effects if each.is_change]
+
+
+@contextmanager
+def _gathering(effects: list[Effect], registers: Mapping[str, Operations], name: str | None) -> Iterator[Touched]:
+    touched, before = Touched(), Grades()
 
     def note(more: Touched) -> None:
         """Keeps each student's grades as they were when the command first wrote about them."""
         if not touched.is_everyone:
-            new = reach.grades(Touched(more.students - touched.students, more.is_everyone))
+            new = _grades(registers, Touched(more.students - touched.students, more.is_everyone))
             before.update((key, each) for key, each in new.items() if key[0] not in touched.students)
             touched.add(more)
 
     try:
         with watching(note):
-            yield
+            yield touched
     finally:
-        if touched.whose:
-            reach.book.history.add(who, printable(what), _effects(before, reach.grades(touched), course.named))
+        effects += _effects(before, _grades(registers, touched), name)
 
 
-def record_marking(operations: Operations, who: str, what: str, run: MarkingRun | None) -> None:
+def record_marking(
+    operations: Operations, who: str, what: str, run: MarkingRun | None, elsewhere: Sequence[Effect]
+) -> None:
     """For a command that marks a class, which `recorded` would slow by working out every grade twice more.
 
     Its effects are the changes that it lists. One that was stopped has no run, and leaves them to the next.
@@ -153,7 +178,7 @@ def record_marking(operations: Operations, who: str, what: str, run: MarkingRun 
         old, new = each.old, each.new
         facts = shown(old), shown(new), joined(_moved(old.scores, new.scores)), _is_fall(old, new)
         effects.append(Effect(each.student, names.get(each.student, ""), operations.assignment.name, *facts))
-    effects.sort(key=lambda each: not each.is_fall)
+    effects = sorted([*effects, *elsewhere], key=lambda each: not each.is_fall)
     operations.gradebook.history.add(who, printable(what) + ("" if run else " (stopped half-way)"), effects)
 
 
@@ -170,8 +195,8 @@ class _Reach:
 
     def __init__(self, course: Course, name: str | None) -> None:
         # Slip days that one assignment frees or takes change the grades of the others.
-        self._registers = {name: course.operations(name)} if name and not course.settings.slip_days else course.all()
-        self._books = {course.book, *(each.gradebook for each in self._registers.values())}
+        self.registers = {name: course.operations(name)} if name and not course.settings.slip_days else course.all()
+        self._books = {course.book, *(each.gradebook for each in self.registers.values())}
         # An assignment keeps its own history, which so goes with it when it joins a course.
         self.book = course.operations(name).gradebook if name else course.book
 
@@ -183,8 +208,8 @@ class _Reach:
         outside, before, after, stale = Context().run, Grades(), Grades(), touched
         versions = {book: outside(book.changes_since, None)[0] for book in self._books}
         while stale.whose:
-            before |= outside(self.grades, stale)
-            after |= self.grades(stale)
+            before |= outside(_grades, self.registers, stale)
+            after |= _grades(self.registers, stale)
             stale = Touched()
             for book, earlier in versions.items():
                 versions[book], more = outside(book.changes_since, earlier)
@@ -193,13 +218,14 @@ class _Reach:
                 stale = touched if stale.is_everyone else Touched(stale.students & touched.students)
         return before, after
 
-    def grades(self, touched: Touched) -> Grades:
-        return {
-            (grade.student.id, name): grade
-            for name, register in self._registers.items()
-            for some in touched.whose
-            for grade in register.grades(some)
-        }
+
+def _grades(registers: Mapping[str, Operations], touched: Touched) -> Grades:
+    return {
+        (grade.student.id, name): grade
+        for name, register in registers.items()
+        for some in touched.whose
+        for grade in register.grades(some)
+    }
 
 
 def shown(grade: Grade | ListedGrade | None) -> str:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from os.path import relpath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -35,7 +35,10 @@ if TYPE_CHECKING:
     from grader.classroom.grading import Grading
     from grader.classroom.operations import MarkingRun, Operations
     from grader.classroom.summary import Summary
+    from grader.gradebook.history import Effect
     from grader.lms.roster import Student
+
+_Result = TypeVar("_Result")
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 refresh_option = click.option("--out", type=_FOLDER, help="Write grades.csv and the reports anew in this folder.")
@@ -95,8 +98,9 @@ def grade(
             grading.require_solutions()
             proof.result()
 
-        intake = operations.take_in(submissions, out, roster, id_column, times, anyway, before_storing=require_fitness)
-        run = _marked(operations, lambda: grading)
+        store = partial(operations.take_in, submissions, out, roster, id_column, times, anyway, require_fitness)
+        intake, elsewhere = _stored(operations, store)
+        run = _marked(operations, lambda: grading, elsewhere=elsewhere)
         new = intake.count_new(run.attempts)
         click.echo(f"Read {counted(len(intake.deliveries), 'submission')}: {counted(new, 'new attempt')}.")
         echo_some("This work was read before, and the newer work of these students stands:", intake.older)
@@ -166,13 +170,13 @@ def undo(assignment: Path, out: Path | None, workers: int | None, unconfined: bo
       gdgrade undo hw1 --out results
     """
     with _working(assignment, out, workers) as (operations, executor):
-        undone = operations.undo()
+        undone, elsewhere = _stored(operations, operations.undo)
         when = undone.made_at.astimezone(operations.assignment.settings.zone)
         click.echo(
             f"Took back {undone.source}, read {when:%Y-%m-%d %H:%M}: {counted(undone.hand_ins, 'new hand-in')}, "
             f"and {counted(undone.revisions, 'mend')} of earlier ones or of their times."
         )
-        run = _marked(operations, partial(_grading, operations, executor, unconfined))
+        run = _marked(operations, partial(_grading, operations, executor, unconfined), elsewhere=elsewhere)
         _report(run, operations, out, executor)
 
 
@@ -348,8 +352,19 @@ def _working(
             yield course.operations(course.named or ""), executor
 
 
+def _stored(operations: "Operations", store: Callable[[], _Result]) -> tuple[_Result, list["Effect"]]:
+    """With what it did to the grades of other assignments."""
+    from grader.classroom.actions import effects_elsewhere
+
+    with effects_elsewhere(operations) as effects:
+        return store(), effects
+
+
 def _marked(
-    operations: "Operations", grading: Callable[[], "Grading"], again: Sequence["Student"] | None = None
+    operations: "Operations",
+    grading: Callable[[], "Grading"],
+    again: Sequence["Student"] | None = None,
+    elsewhere: Sequence["Effect"] = (),
 ) -> "MarkingRun":
     """It puts the command into the history."""
     from grader.classroom.actions import record_marking
@@ -359,7 +374,7 @@ def _marked(
         run = operations.mark(grading, again, partial(progress, "Marking"))
         return run
     finally:
-        record_marking(operations, *who_and_what(click.get_current_context()), run)
+        record_marking(operations, *who_and_what(click.get_current_context()), run, elsewhere)
 
 
 def _grading(operations: "Operations", executor: Executor, unconfined: bool, **options: Any) -> "Grading":

@@ -169,6 +169,19 @@ def test_grade_and_undo_are_recorded_and_work_out_the_class_once(course, gdgrade
     assert undone.what.startswith("gdgrade undo")
 
 
+def test_grade_and_undo_list_and_record_what_slip_days_do_to_other_assignments(course, gdgrade, tmp_path):
+    hand_in(course, "hw2", "ada", 10, late_by(hours=2))
+    write(tmp_path, {"work/ada/exercise1.py": RIGHT_1, "times.csv": f"id,submitted_at\nada,{late_by(hours=1)}\n"})
+    folder, options = course.folder / "hw1", ["--out", tmp_path / "out", "--workers", 1]
+    graded = gdgrade("grade", folder, tmp_path / "work", "--times", tmp_path / "times.csv", *options)
+    assert "changed in hw2 (1):\n  ada: 10 -> 9" in graded.output
+    hand_in(course, "hw2", "bo", 10)
+    gdgrade("undo", folder, *options)
+    undone, graded = course.operations("hw1").gradebook.history.entries(9)
+    assert moves(graded.effects) == [("ada", "hw2", "10", "9"), ("ada", "hw1", "no grade (missing)", "10")]
+    assert moves(undone.effects) == [("ada", "hw1", "10", "no grade (missing)"), ("ada", "hw2", "9", "10")]
+
+
 def test_a_preview_is_out_of_date_once_a_colleague_has_decided_the_same_thing(course):
     hand_in(course, "hw1", "ada", 10)
     action = Action(extension, "hw1", "Ta")
