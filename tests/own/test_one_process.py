@@ -34,6 +34,20 @@ CASES = {
         from sklearn.cluster import KMeans
         assert isinstance(model, KMeans) and model.cluster_centers_.shape == (2, 2)""",
     ),
+    "a pool of processes": (
+        "import multiprocessing as mp\ndef last(items): return items.pop()\n"
+        "def f(rows):\n    with mp.get_context('spawn').Pool(2) as pool:\n"
+        "        return pool.map(last, rows), pool.apply_async(last, rows[:1]).get(), mp.Pool().starmap(pow, rows)",
+        ("pop()", "pop(0)"),
+        "assert tools.f(rows := [[1, 2], [3, 2]]) == ([2, 2], 2, [1, 9]) and rows == [[1, 2], [3, 2]]",
+    ),
+    "an executor, which takes only what can be pickled": (
+        "from concurrent.futures import ProcessPoolExecutor, as_completed\ndef f():\n"
+        "    with ProcessPoolExecutor(max_workers=2) as pool:\n"
+        "        return [*pool.map(abs, [-1])], [each.result() for each in as_completed([pool.submit(abs, -2)])]",
+        ("map(abs", "map(lambda x: -x"),
+        "assert tools.f() == ([1], [2])",
+    ),
     "figures": (
         "import matplotlib.pyplot as plt\ndef f(ax):\n    ax.plot([1, 2])\n    plt.title('a')\n    return ax.figure",
         ("2]", "3]"),

@@ -12,6 +12,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 from typing import TypeAlias
 
+from . import pools
 from .codec import MAX_LOAD_FAULTS, MAX_SKIPS, NEVER_SHADOWED, SKIPS_BEFORE_CAUTION, SPARE
 from .inspection import FOLDER, Described, describe
 
@@ -99,6 +100,7 @@ class Importer:
         module.__package__ = dotted.rpartition(".")[0] or PACKAGE
         module.__file__ = f"{self._folder}{dotted.replace('.', os.sep)}.py"
         statements = _compiled(self.get_source(stem), f"{FOLDER}{stem}.py")
+        pools.replace_for(self._sources[stem])
         if stem in self._plain_names:
             sys.modules[stem] = module
         outer = self._position
