@@ -69,7 +69,8 @@ class Cost:
         penalty = f"{marks(lateness.percent)}%" if lateness.percent else "Nothing"
         if not lateness.slip_days:
             return f"{late}. {penalty} is taken off."
-        spent = counted(self.spends, "more slip day" if self.spends < lateness.slip_days else "slip day")
+        unit = "more slip day" if self.spends < lateness.slip_days else "slip day"
+        spent = counted(self.spends, unit) if self.spends else "no more slip days"
         return f"{late}. It uses {spent}, leaving {self.left}. {penalty} is taken off."
 
 

@@ -74,7 +74,7 @@ def test_a_student_is_told_what_handing_in_would_cost(ml):
     assert [each.sentence for each in told] == [
         "",
         "The deadline has passed, but this is within the grace period.",
-        "This is 1 day late. It uses 0 more slip days, leaving 1. Nothing is taken off.",
+        "This is 1 day late. It uses no more slip days, leaving 1. Nothing is taken off.",
         "This is 3 days late. It uses 1 more slip day, leaving 0. 10% is taken off.",
         "This is 4 days late, which is not accepted.",
     ]

@@ -170,10 +170,10 @@ def roster(form: Form, course: Course) -> Outcome:
     path = form.file("roster")
     done = course.enrol(path, form["id_column"] or None)
     lists = {
-        "New": done.added,
-        "Updated": done.changed,
         "Not on this roster, and still enrolled": done.absent,
         "On this roster, and still dropped": done.dropped,
+        "New": done.added,
+        "Updated": done.changed,
     }
     notes = [note for heading, who in lists.items() for note in _listed(heading, list(map(described, who)))]
     what = f"Enrol from {path.name}: {len(done.added)} new, {len(done.changed)} updated"
