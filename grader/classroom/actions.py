@@ -13,7 +13,7 @@ from grader.classroom.attempts import Attempt
 from grader.classroom.course import Course
 from grader.classroom.grades import Grade, joined
 from grader.classroom.grading import BATCH, Grading
-from grader.classroom.operations import MarkingRun, Operations
+from grader.classroom.operations import GradeChange, Operations
 from grader.errors import GdgradeError, gathering_notices
 from grader.gradebook.changes import Touched
 from grader.gradebook.database import Transaction, batches, watching
@@ -87,7 +87,7 @@ class Action:
                 operations = course.operations(grading.assignment.name)
                 new = (each for some in touched.whose for each in operations.unmarked(some))
                 self._record(grading, outcome.marks_again or list(new), outcome, may_wait)
-            outcome.notes += dict.fromkeys(notices)
+            outcome.notes[:0] = dict.fromkeys(notices)  # Above the lists, which may be long.
             before, after = reach.without_and_with(touched)
             effects = _effects(before, after, self.name)
             # Work for another assignment makes a preview out of date only by changing its effects.
@@ -166,20 +166,17 @@ def _gathering(effects: list[Effect], registers: Mapping[str, Operations], name:
 
 
 def record_marking(
-    operations: Operations, who: str, what: str, run: MarkingRun | None, elsewhere: Sequence[Effect]
+    operations: Operations, who: str, what: str, changes: Sequence[GradeChange], elsewhere: Sequence[Effect] = ()
 ) -> None:
-    """For a command that marks a class, which `recorded` would slow by working out every grade twice more.
-
-    Its effects are the changes that it lists. One that was stopped has no run, and leaves them to the next.
-    """
-    names = {each.student.id: each.student.name for each in run.summary.grades} if run else {}
-    effects = []
-    for each in run.changes if run else ():
+    """For the marking of a class, which `recorded` would slow by working out every grade twice more."""
+    names = {each.id: each.name for each in operations.gradebook.students()}
+    effects = list(elsewhere)
+    for each in changes:
         old, new = each.old, each.new
         facts = shown(old), shown(new), joined(_moved(old.scores, new.scores)), _is_fall(old, new)
         effects.append(Effect(each.student, names.get(each.student, ""), operations.assignment.name, *facts))
-    effects = sorted([*effects, *elsewhere], key=lambda each: not each.is_fall)
-    operations.gradebook.history.add(who, printable(what) + ("" if run else " (stopped half-way)"), effects)
+    effects.sort(key=lambda each: not each.is_fall)
+    operations.gradebook.history.add(who, printable(what), effects)
 
 
 @dataclass

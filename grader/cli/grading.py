@@ -369,12 +369,15 @@ def _marked(
     """It puts the command into the history."""
     from grader.classroom.actions import record_marking
 
-    run = None
+    (who, what), run = who_and_what(click.get_current_context()), None
     try:
         run = operations.mark(grading, again, partial(progress, "Marking"))
         return run
     finally:
-        record_marking(operations, *who_and_what(click.get_current_context()), run, elsewhere)
+        if run:
+            record_marking(operations, who, what, run.changes, elsewhere)
+        else:  # Its changes are left to the next run.
+            record_marking(operations, who, f"{what} (stopped half-way)", [], elsewhere)
 
 
 def _grading(operations: "Operations", executor: Executor, unconfined: bool, **options: Any) -> "Grading":

@@ -40,6 +40,12 @@ class Results:
         with self._database.reading() as db:
             return {(student, digest) for student, digest in db.execute(query)}
 
+    def outdated(self, settings_hash: str) -> set[Work]:
+        """All whose result is from other settings."""
+        query = select(results.c.student, results.c.digest).filter_by(is_current=True)
+        with self._database.reading() as db:
+            return {(row[0], row[1]) for row in db.execute(query.where(results.c.settings_hash != settings_hash))}
+
     def history(self, student: str, digest: str) -> list[Result]:
         """Every result that these files have had, oldest first."""
         query = _SUMMARY.where(results.c.student == student, results.c.digest == digest).order_by(results.c.id)

@@ -15,14 +15,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
+from grader.classroom.actions import record_marking
 from grader.classroom.attempts import Attempt
 from grader.classroom.grading import WINDOW, Grading
+from grader.classroom.operations import Operations
 from grader.errors import GraderFailure
 from grader.gradebook.results import Work
 from grader.service.live import LiveSettings
 from grader.workers.jobs import Job, JobResult
 
 LONGEST_RETRY_SECONDS = 600
+MARKED_AGAIN = "Mark every attempt again, as the exercises, marks or limits have changed"
 
 _Value = TypeVar("_Value")
 _log = logging.getLogger(__name__)
@@ -78,6 +81,7 @@ class MarkingQueue:
         self._retries: dict[Work, tuple[float, float]] = {}  # After a failure: the pause, and when it ends.
         self._all_marked_at: object = None  # Working out every attempt is slow, so it waits for a change or a failure.
         self._unnoted: set[str] = set()  # Students who have been marked since the queue was last empty.
+        self._is_marking_again = False
 
     def __len__(self) -> int:
         return len(self._done)
@@ -108,6 +112,7 @@ class MarkingQueue:
             if state == self._all_marked_at:
                 return []
             found = operations.unmarked()
+            self._is_marking_again |= _any_marked_before(operations, found)
             self._all_marked_at = None if found else state
             return found
 
@@ -148,7 +153,17 @@ class MarkingQueue:
         if not self._lines:
             students, self._unnoted = self._unnoted, set()
             with suppress(GraderFailure):  # Then their next change is counted from an older grade.
-                await self._off_loop(lambda: self._live.last.operations.note_grades(students))
+                await self._off_loop(lambda: self._note_grades(students))
+
+    def _note_grades(self, students: set[str]) -> None:
+        """Nobody was shown beforehand what a change of the exercises does to the grades, so the history has it."""
+        operations = self._live.last.operations
+        if not self._is_marking_again:
+            operations.note_grades(students)
+        elif not _any_marked_before(operations, operations.unmarked()):
+            self._is_marking_again = False
+            if changes := operations.list_changes(operations.grades()):
+                record_marking(operations, "the server", MARKED_AGAIN, changes)
 
     async def _mark(self, attempt: Attempt) -> str | None:
         """Gives the failure, if there was one."""
@@ -169,3 +184,8 @@ class MarkingQueue:
 
     async def _off_loop(self, work: Callable[[], _Value]) -> _Value:
         return await self._turns.loop.run_in_executor(self._turns.clerk, work)
+
+
+def _any_marked_before(operations: Operations, unmarked: list[Attempt]) -> bool:
+    outdated = operations.gradebook.results.outdated(operations.assignment.settings_hash) if unmarked else ()
+    return any(each.work in outdated for each in unmarked)

@@ -7,12 +7,13 @@ from contextlib import closing
 
 import pytest
 
+from grader.cli.staff import operating
 from grader.lms.table import MAX_BYTES
 from grader.service.course import MAX_UPLOAD_BYTES
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2
 from tests.lms.samples import zipped
 from tests.service.postgres import move_to_postgres
-from tests.service.serving import Server, issued, prepend
+from tests.service.serving import Server, enrolled, eventually, issued, prepend
 from tests.service.staff import Staff, field, words
 
 IDS = ["ada", "bo", "cy"]
@@ -68,6 +69,7 @@ def test_two_members_of_staff_do_a_terms_work_and_lose_nothing(hw, gdgrade, requ
         assert all("done" in bob.confirm(other).url.params for _ in "ab")
         assert words(bob.get("/staff/history")).count("Bob Drop Cy") == 1
         assert totals(bob) == ["20", "20", ""]
+        assert all("2 of 2 students graded" in words(bob.get(page)) for page in ("/staff", "/staff/report"))
 
         bob.act("readmit", student="cy", reason="back")
         bob.act("excuse", assignment="hw", student="bo", reason="ill")
@@ -87,6 +89,20 @@ def test_two_members_of_staff_do_a_terms_work_and_lose_nothing(hw, gdgrade, requ
         assert re.search("nothing was done.*Take back more.zip", words(again))
         bob.confirm(again)
         assert totals(alice) == ["20", "", "15"]
+
+
+def test_the_history_lists_what_a_change_of_the_marks_did_to_the_grades(hw):
+    tokens, staff_token = enrolled(hw, "ada", "bo"), issued(hw, "Alice", "--staff")["Alice"]
+    with Server(hw, "--workers", 1) as server:
+        server.graded(tokens["ada"], {"exercise1.py": RIGHT_1})
+        server.graded(tokens["bo"], {"exercise2.py": RIGHT_2})
+        with operating(hw) as operations:
+            eventually(lambda: len(operations.gradebook.listed_grades()) == 2)
+    settings = hw / "assignment.toml"
+    settings.write_text(settings.read_text().replace("exercise2 = 10", "exercise2 = 4"))
+    with Server(hw, "--workers", 1) as server, closing(Staff(server, staff_token)) as staff:
+        eventually(lambda: "the server Mark every attempt again" in words(staff.get("/staff/history")))
+        assert re.findall(r"\w+: \d+ → \d+", words(staff.get("/staff/history"))) == ["bo: 10 → 4"]
 
 
 def test_uploads_past_their_limits_are_refused_and_none_is_left_behind(server, staff_token):
