@@ -4,26 +4,24 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from grader.classroom.grading import Grading
 from grader.classroom.keys import IssuedTables
 from grader.curriculum.course import load_exercise, with_imports
 from grader.curriculum.student_data import StudentData
+from grader.learner.figures import Figure
 from grader.learner.paths import own_paths
 from grader.learner.web import figures_for
 from grader.report import ExerciseReport
 from grader.submission import Submission
 from grader.workers.jobs import Job, Setup, marker_for
 
-if TYPE_CHECKING:
-    from grader.learner.figures import Figure
-
 
 class Checked(NamedTuple):
     results: dict[str, ExerciseReport]
-    # Of where their own code leads. Each is new and slow to draw, which on the server would hold up hand-ins.
-    figures: dict[str, "Figure"]
+    # Of where their own code leads. Each is new, and drawing it on the server would hold up hand-ins.
+    figures: dict[str, Figure]
 
 
 def start_check(

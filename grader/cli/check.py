@@ -45,7 +45,7 @@ def check(names: tuple[str, ...], folder: Path | None, form: str, output: Path |
         runner.warm(submission.sources, [each.id for each in exercises if kind_of(each).runs_code and not each.suite])
         report = Marker(runner).mark_workspace(workspace, submission, exercises)
         if form == "html":
-            from grader.learner.figures import illustrated  # Matplotlib takes most of a second to load.
+            from grader.learner.figures import illustrated  # Imported late: the other formats do without.
 
             text = illustrated(report, submission, runner)
         else:

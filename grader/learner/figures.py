@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
+from grader.learner.charts import inline_svg
 from grader.learner.paths import STEPS, WHOLE_WAY, own_paths
-from grader.learner.plots import COMPARISONS, Run, inline_svg, panels, titled_runs
+from grader.learner.plots import COMPARISONS, Run, charts, titled_runs
 from grader.maths.derived import LINE
 from grader.maths.example import EXAMPLE, START, descent
 from grader.maths.method import Method
@@ -68,13 +69,18 @@ def _mistaken_path(mistake_id: str, steps: int) -> list[Numbers]:
     changes = CATALOGUE[mistake_id].changes[:1] if mistake_id in CATALOGUE else ()
     with suppress(ArithmeticError, LookupError, TypeError, ValueError):
         path = Method(LINE, changes).history(EXAMPLE.x, EXAMPLE.y, START, EXAMPLE.learning_rate, steps)
-        if not agree(path, list(descent(EXAMPLE.learning_rate, steps))):
+        if not agree(path, _right_path(steps)):
             return path
     return []
 
 
+@lru_cache
+def _right_path(steps: int) -> list[Numbers]:
+    return list(descent(EXAMPLE.learning_rate, steps))
+
+
 def _beside_the_right_path(runs: list[Run], steps: int, beside: str) -> Figure:
-    right = Run("right path", list(descent(EXAMPLE.learning_rate, steps)))
+    right = Run("right path", _right_path(steps))
     caption = f"{steps:,} steps on the worked example at learning rate {EXAMPLE.learning_rate}"
     return _drawn([right, *runs], f"{caption}, {beside}." if beside else f"{caption}.")
 
@@ -92,7 +98,7 @@ def plotted(rate: float | None, iterations: int | None, batch_size: int | None, 
 
 
 def _drawn(runs: Sequence[Run], caption: str) -> Figure:
-    return Figure(tuple(Markup(inline_svg(panel)) for panel in panels(runs)), caption)
+    return Figure(tuple(Markup(inline_svg(chart)) for chart in charts(runs)), caption)
 
 
 def illustrated(report: Report, submission: Submission, runner: Runner) -> str:

@@ -170,7 +170,7 @@ def _inlined(link: str, home: Path) -> str:
 
 @cache
 def _drawn(comparison: str) -> dict[str, str]:
-    from grader.learner.plots import picture  # Matplotlib takes most of a second to load.
+    from grader.learner.plots import picture
 
     return picture_output(picture("png", compare=comparison or None))
 

@@ -1,39 +1,22 @@
-"""Draws runs of descent: the fitted line, the cost curve, and the path over the contours of the cost."""
+"""Charts of runs of descent: the fitted line, the cost curve, and the path over the contours of the cost."""
 
-import io
-import re
-import threading
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
-import matplotlib
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
-
+from grader.learner.charts import Axis, Chart, Curve, Pen, Point
 from grader.learner.paths import WHOLE_WAY
 from grader.maths.example import EXAMPLE, RIGHT, START, cost, descent, from_start, within
 from grader.maths.model import Numbers
 from grader.text import counted
 
-Panel = Callable[[Axes], None]
-
-PANEL_WIDTH, PANEL_HEIGHT, TITLE_HEIGHT = 4.0, 4.8, 0.35  # Inches.
-AXES_LEFT, AXES_BOTTOM, AXES_SIDE = 0.8, 1.4, 3.0
 MARKED_STEPS = 12  # The first steps get a dot each; later ones lie too close together.
 FAR_OFF = 1e9  # Further out, a path is far off every chart and only troubles the renderer.
 # Told apart without colour vision too. Later runs are thinner, so that one that lies on another leaves it visible.
-_PENS = (("#0072b2", "-", 2.0), ("#d55e00", "--", 1.5), ("#009e73", "-", 1.2))
-_STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "gdgrade",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-_DRAWING = threading.Lock()  # Matplotlib's settings are global, and the service draws from several threads.
+_PENS = (Pen("#0072b2", 2.0), Pen("#d55e00", 1.5, (5.5, 2.5)), Pen("#009e73", 1.2))
+_BEST, _CONTOUR = Pen("#000000", 1, (1, 1.7)), Pen("#b9c0c8", 0.7)
+_POINTS, _LOWEST = Pen("#000000", 0, dot=6), Pen("#000000", 0, dot=8)
+_CORNERS = 72  # Of a contour.
 
 
 @dataclass(frozen=True)
@@ -43,15 +26,15 @@ class Run:
     x: Numbers = EXAMPLE.x
     apart: bool = False  # Drawn over contours of its own: its x differs, or it would hide the other paths.
 
-    def positions(self) -> np.ndarray:
-        """A row of w and a row of b, from the start on."""
-        return np.array(list(from_start(within(FAR_OFF, self.path))), dtype=float).T
+    def positions(self) -> list[Point]:
+        """From the start on."""
+        return [(float(w), float(b)) for w, b in from_start(within(FAR_OFF, self.path))]
 
 
-def panels(runs: Sequence[Run]) -> list[Panel]:
+def charts(runs: Sequence[Run]) -> list[Chart]:
     if not any(run.apart for run in runs):
-        return [partial(draw, runs=runs) for draw in (_lines, _costs, _paths)]
-    return [*(partial(_paths, runs=runs, only=run) for run in runs), partial(_costs, runs=runs)]
+        return [_lines(runs), _costs(runs), _paths(runs)]
+    return [*(_paths(runs, only=run) for run in runs), _costs(runs)]
 
 
 def picture(
@@ -63,8 +46,10 @@ def picture(
     train: Callable[[float, int], Sequence[Numbers]] | None = None,
 ) -> bytes:
     """Panels side by side, as PNG or SVG."""
+    from grader.learner.pictures import painted  # Matplotlib takes most of a second to load.
+
     runs, title = titled_runs(rate, iterations, batch_size, compare, train)
-    return _drawn(panels(runs), file_type, title)
+    return painted(charts(runs), file_type, title)
 
 
 def titled_runs(
@@ -94,96 +79,70 @@ def _title(rate: float | None, iterations: int, batch_size: int | None) -> str:
     return title + (f", in batches of {batch_size}" if batch_size else "")
 
 
-def inline_svg(panel: Panel) -> str:
-    """One panel as an element of a page, which may hold several."""
-    document = _drawn([panel], "svg").decode()
-    return re.sub(r'<g id="[^"]*"', "<g", document[document.index("<svg") :])
-
-
-def _drawn(row: Sequence[Panel], file_type: str, title: str = "") -> bytes:
-    with _DRAWING, matplotlib.rc_context(_STYLE):
-        # Placed by hand: an automatic layout doubles the time, and gives panels that are drawn alone unequal sizes.
-        width, height = PANEL_WIDTH * len(row), PANEL_HEIGHT + (TITLE_HEIGHT if title else 0)
-        figure = Figure(figsize=(width, height))
-        for index, panel in enumerate(row):
-            left = index * PANEL_WIDTH + AXES_LEFT
-            axes = figure.add_axes((left / width, AXES_BOTTOM / height, AXES_SIDE / width, AXES_SIDE / height))
-            panel(axes)
-            axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.16), frameon=False, fontsize=9)
-        if title:
-            figure.suptitle(title, fontweight="bold")
-        file = io.BytesIO()
-        unstamped = dict.fromkeys(["Creator", "Date", "Format", "Type"]) if file_type == "svg" else None
-        figure.savefig(file, format=file_type, dpi=130, metadata=unstamped)
-        return file.getvalue()
-
-
-def _pen(index: int) -> dict[str, Any]:
-    return dict(zip(("color", "linestyle", "linewidth"), _PENS[index], strict=True))
-
-
-def _lines(axes: Axes, runs: Sequence[Run]) -> None:
-    ends = [0, max(EXAMPLE.x) + 1]
-    top = max(EXAMPLE.y) + 2
-    axes.plot(EXAMPLE.x, EXAMPLE.y, "o", color="black", zorder=4)
-    for index, run in enumerate(runs):
-        last = run.positions()[:, -1].tolist()
+def _lines(runs: Sequence[Run]) -> Chart:
+    ends, top = (0, max(EXAMPLE.x) + 1), max(EXAMPLE.y) + 2
+    curves = []
+    for run, pen in zip(runs, _PENS, strict=False):
+        last = run.positions()[-1]
         heights = RIGHT.predictions(ends, last)
         shows = len(run.path) > 0 and max(map(abs, heights)) < 10 * top and max(heights) > 0 and min(heights) < top
         where = "w = {:.3f}, b = {:.3f}".format(*last) if shows else "off the chart"
-        axes.plot(ends, heights if shows else [np.nan] * 2, label=f"{run.label}: {where}", **_pen(index))
+        curves.append(Curve(list(zip(ends, heights, strict=True)) * shows, pen, f"{run.label}: {where}"))
     best = RIGHT.least_squares(EXAMPLE.x, EXAMPLE.y)
-    label = "best line: w = {:g}, b = {:g}".format(*best)
-    axes.plot(ends, RIGHT.predictions(ends, best), ":", color="black", linewidth=1, label=label)
-    axes.set(title="The line after the last step", xlabel="x", ylabel="y", xlim=ends, ylim=(0, top))
+    line, points = zip(ends, RIGHT.predictions(ends, best), strict=True), zip(EXAMPLE.x, EXAMPLE.y, strict=True)
+    curves.append(Curve(list(line), _BEST, "best line: w = {:g}, b = {:g}".format(*best)))
+    curves.append(Curve([], _POINTS, dots=list(points)))
+    return Chart("The line after the last step", Axis("x", *ends), Axis("y", 0, top), curves)
 
 
-def _costs(axes: Axes, runs: Sequence[Run]) -> None:
-    lowest = cost(RIGHT.least_squares(EXAMPLE.x, EXAMPLE.y))
-    highest = cost(START)
-    for index, run in enumerate(runs):
-        costs = RIGHT.cost(run.x, EXAMPLE.y, list(run.positions()))
-        highest = max(highest, costs.max())
-        axes.plot(costs, label=run.label, **_pen(index))
-    axes.axhline(lowest, linestyle=":", color="black", linewidth=1, label=f"lowest possible: {lowest:g}")
-    steps = max(1, *(len(run.path) for run in runs))
-    if steps > 100:  # The first few steps do most of the work, and would be lost on an even scale.
-        axes.set_xscale("symlog", linthresh=1, linscale=0.4)
-        axes.set_xlabel("steps (log scale)")
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.set_xlabel("steps")
-    top = 1.3 * min(highest, 200 * cost(START))
-    axes.set(title="The cost", ylabel="mse (log scale)", yscale="log", xlim=(0, steps), ylim=(0.7 * lowest, top))
-    axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5) if top < 100 else (1,)), minor_locator=NullLocator())
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter("{x:,g}")
+def _costs(runs: Sequence[Run]) -> Chart:
+    lowest, steps = cost(RIGHT.least_squares(EXAMPLE.x, EXAMPLE.y)), max(1, *(len(run.path) for run in runs))
+    curves = []
+    for run, pen in zip(runs, _PENS, strict=False):
+        positions = run.positions()
+        drawn = _thinned(len(positions))
+        curves.append(Curve([(each, RIGHT.cost(run.x, EXAMPLE.y, positions[each])) for each in drawn], pen, run.label))
+    highest = max(height for curve in curves for _, height in curve.points)
+    curves.append(Curve([(0, lowest), (steps, lowest)], _BEST, f"lowest possible: {lowest:g}"))
+    is_long = steps > 100  # The first few steps do most of the work, and would be lost on an even scale.
+    across = Axis("steps (log scale)" if is_long else "steps", 0, steps, is_log=is_long, is_whole=True)
+    up = Axis("mse (log scale)", 0.7 * lowest, 1.3 * min(highest, 200 * cost(START)), is_log=True)
+    return Chart("The cost", across, up, curves)
 
 
-def _paths(axes: Axes, runs: Sequence[Run], only: Run | None = None) -> None:
+def _thinned(count: int) -> list[int]:
+    """Of so many steps, those that a log scale tells apart. Their gaps are odd, so that a zigzag still shows."""
+    steps = [0]
+    while steps[-1] < count - 1:
+        steps.append(min(steps[-1] + 1 + 2 * (steps[-1] // 100), count - 1))
+    return steps
+
+
+def _paths(runs: Sequence[Run], only: Run | None = None) -> Chart:
     x = only.x if only else EXAMPLE.x
-    best = RIGHT.least_squares(x, EXAMPLE.y)
+    best_w, best_b = best = RIGHT.least_squares(x, EXAMPLE.y)
     # One scale for w and b, so that a valley looks as narrow as it is and steps cross the contours at right angles.
     reach = 0.85 * max(map(abs, best))
-    w_range, b_range = ((middle / 2 - reach, middle / 2 + reach) for middle in best)
-    grid = np.meshgrid(np.linspace(*w_range, 90), np.linspace(*b_range, 90))
-    lowest = RIGHT.cost(x, EXAMPLE.y, best)
-    levels = lowest + 0.04 * 2.5 ** np.arange(10)
-    axes.contour(*grid, RIGHT.cost(x, EXAMPLE.y, grid), levels=levels, colors="#b9c0c8", linewidths=0.7)
-    for index, run in enumerate(runs):
+    curves = [Curve(_contour(x, (best_w, best_b), 0.04 * 2.5**level), _CONTOUR) for level in range(10)]
+    for run, pen in zip(runs, _PENS, strict=False):
         if only in (None, run):
-            w, b = run.positions()
-            dots = sorted({*range(min(MARKED_STEPS, len(w))), len(w) - 1})
+            positions = run.positions()
             # A path that swings ever wider would be drawn across the chart again and again.
-            outside = np.flatnonzero(np.hypot(w, b) > 4 * reach)
-            end = outside[0] + 1 if outside.size else len(w)
-            label = run.label + (": leaves the chart" if outside.size else "")
-            dots = [dot for dot in dots if dot < end]
-            axes.plot(w[:end], b[:end], marker="o", markersize=4, markevery=dots, label=label, **_pen(index))
-    axes.plot(*best, "*", color="black", markersize=10, label="lowest cost")
-    axes.annotate("start", START, xytext=(-6, -13), textcoords="offset points", ha="center", fontsize=9)
-    title = f"The path: {only.label}" if only else "The path over cost contours"
-    axes.set(title=title, xlabel="w", ylabel="b", xlim=w_range, ylim=b_range)
+            outside = next((step for step, each in enumerate(positions) if math.hypot(*each) > 4 * reach), None)
+            path = positions if outside is None else positions[: outside + 1]
+            label = run.label if outside is None else f"{run.label}: leaves the chart"
+            curves.append(Curve(path, pen._replace(dot=4), label, [*path[:MARKED_STEPS], path[-1]]))
+    curves.append(Curve([], _LOWEST, "lowest cost", [(best_w, best_b)]))
+    w, b = (Axis(name, middle / 2 - reach, middle / 2 + reach) for name, middle in zip("wb", best, strict=True))
+    return Chart(f"The path: {only.label}" if only else "The path over cost contours", w, b, curves, {"start": START})
+
+
+def _contour(x: Numbers, best: Point, rise: float) -> list[Point]:
+    """An ellipse: away from the best line, the cost rises by (spread·Δw)² + (mean·Δw + Δb)²."""
+    _, mean, spread = RIGHT.standardize(x)
+    turns = (2 * math.pi * corner / _CORNERS for corner in range(_CORNERS + 1))
+    circle = ((math.sqrt(rise) * math.cos(turn), math.sqrt(rise) * math.sin(turn)) for turn in turns)
+    return [(best[0] + across / spread, best[1] + up - mean * across / spread) for across, up in circle]
 
 
 RATES = (0.0001, 0.01, 0.5)

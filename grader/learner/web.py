@@ -4,29 +4,30 @@ They are written for a terminal, and here each command that they name becomes a 
 """
 
 import re
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from jinja2 import Environment
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from grader.curriculum.course import Exercise
+from grader.formulas.tree import Unreadable
 from grader.learner.example import worked_example
+from grader.learner.figures import Figure, figures, plotted
 from grader.learner.hints import WORKED_ADVICE, hints_on, worked_iteration
 from grader.learner.lessons import find_lesson
+from grader.marking.kinds import kind_of
 from grader.maths.example import EXAMPLE
 from grader.maths.model import Numbers
+from grader.render.html import environment_with
 from grader.report import Check, ExerciseReport, Report
-
-if TYPE_CHECKING:
-    from grader.learner.figures import Figure
 
 MAX_STEPS = 20_000  # Of an example or a plot that a lesson asks for.
 
-_DRAWING = threading.Lock()  # So that requests for one figure wait for its cached copy, and do not each draw it.
 _MARKDOWN = MarkdownIt("js-default")  # With tables, and without raw HTML.
 _COMMAND = re.compile(r"(?:\b([Rr]un|[Tt]ype|[Uu]se)(:?\s+))?`gdgrade (\w+)([^`\n]*)`")
 _OPTION = re.compile(r"--(?:learning-)?(rate|iterations|batch-size|compare)[ =]([\w.-]+)")
@@ -70,6 +71,29 @@ class LessonView(NamedTuple):
     illustrations: dict[str, Illustration]  # By key.
 
 
+def templates_with(*folders: Path) -> Environment:
+    """For pages that build on those here. Such a folder has a learner.html and an attachments.html for them to use."""
+    return environment_with(*folders, Path(__file__).with_name("templates"))
+
+
+_TEMPLATES = templates_with()
+
+
+def readings(exercise: Exercise, fields: Mapping[str, str]) -> dict[str, str]:
+    """How each formula is read, as HTML. It says nothing of whether the formula is right."""
+    if not (judge := kind_of(exercise).judge(exercise)):
+        return {}
+    template = _TEMPLATES.get_template("reading.html")
+
+    def reading(text: str) -> str:
+        try:
+            return template.render(reading=judge.read(text), problem=None) if text else ""
+        except Unreadable as problem:
+            return template.render(reading=None, problem=problem)
+
+    return {name: reading(text) for name, text in fields.items()}
+
+
 def page_stub(stub: bytes) -> bytes:
     return _STUBS_ADVICE.sub(rb"\1", stub)
 
@@ -86,7 +110,7 @@ def lesson_view(exercise: Exercise, address: str) -> LessonView:
 
 
 def feedback_view(
-    exercise: Exercise, result: ExerciseReport | None, address: str, path: str, own: "Figure | None" = None
+    exercise: Exercise, result: ExerciseReport | None, address: str, path: str, own: Figure | None = None
 ) -> dict[str, Any]:
     """What stands beside the editor. `path` is what the result calls its file, and `own` a plot of their path."""
     hints = [_as_html(each, address) for each in hints_on(exercise, result, exercise.home)]
@@ -106,11 +130,8 @@ def feedback_view(
 
 def figures_for(
     results: list[ExerciseReport], paths: Mapping[str, Sequence[Numbers]] | None = None
-) -> dict[str, "Figure"]:
-    with _DRAWING:
-        from grader.learner.figures import figures  # Matplotlib takes most of a second to load.
-
-        return figures(Report(None, 0, 0, results), paths)
+) -> dict[str, Figure]:
+    return figures(Report(None, 0, 0, results), paths)
 
 
 def listing_of(fields: Mapping[str, str]) -> str:
@@ -135,7 +156,7 @@ def _as_html(markdown: str, address: str) -> Markup:
         if name in _CONTROLS:
             other_verb, words = "use", _CONTROLS[name]
         elif shown := _illustration(name, options):
-            other_verb, words = "open", f"[{shown.title}]({address}/illustrations/{shown.key})"
+            other_verb, words = "open", f"[{shown.title}]({address}/illustrations/{shown.key}.html)"
         else:
             return command[0]
         return f"{other_verb.title() if verb.istitle() else other_verb}{gap.lstrip(':')}{words}" if verb else words
@@ -159,11 +180,9 @@ def _illustration(command: str, typed: str) -> Illustration | None:
 
 
 @lru_cache(maxsize=64)
-def illustrated(shown: Illustration) -> "str | Figure":
+def illustrated(shown: Illustration) -> str | Figure:
     if shown.command == "example":
         return "\n\n".join(worked_example(shown.rate or EXAMPLE.learning_rate, shown.iterations or 2, shown.batch_size))
-    from grader.learner.figures import plotted  # Matplotlib takes most of a second to load.
-
     return plotted(*shown[1:])
 
 

@@ -74,9 +74,9 @@ def page(template_name: str, **context: Any) -> str:
     return _ENVIRONMENT.get_template(template_name).render(context)
 
 
-def environment_with(folder: Path) -> Environment:
+def environment_with(*folders: Path) -> Environment:
     """For pages whose templates lie elsewhere, and build on those here."""
-    return _ENVIRONMENT.overlay(loader=FileSystemLoader([folder, _TEMPLATES]))
+    return _ENVIRONMENT.overlay(loader=FileSystemLoader([*folders, _TEMPLATES]))
 
 
 @lru_cache(maxsize=1024)

@@ -8,8 +8,10 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.learner.charts import inline_svg
 from grader.learner.figures import _mistaken_path, figures
-from grader.learner.plots import Run
+from grader.learner.plots import Run, charts
+from grader.maths.example import cost
 from grader.maths.mistakes import CATALOGUE
 from grader.render.html import render, typeset
 from grader.report import Check, ExerciseReport, Note, Report
@@ -85,8 +87,15 @@ def test_a_report_alone_gives_the_named_mistakes_path_and_the_worksheet_gets_no_
 
 
 def test_every_mistake_gives_a_path_that_can_be_drawn():
-    shapes = {Run(each, _mistaken_path(each, 300)).positions().shape[0] for each in CATALOGUE}
-    assert shapes == {2}
+    for each in CATALOGUE:
+        for chart in charts([Run(each, _mistaken_path(each, 300))]):
+            assert each in "".join(ElementTree.fromstring(drawn := inline_svg(chart)).itertext())
+            assert not re.search(r"\b(nan|inf)\b", drawn)
+
+
+def test_a_contour_joins_equal_costs():
+    contours = [each.points for each in charts([Run("none", [])])[2].curves[:10]]
+    assert [cost(each) for each in contours[0]] == pytest.approx([0.52] * len(contours[0]))
 
 
 def test_learner_text_stays_text():

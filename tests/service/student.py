@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.service.pages.assets import EDITOR
+from grader.learner.assets import EDITOR
 from tests.classroom.cohort import RIGHT_1, RIGHT_2
 from tests.service.browser import expect, fetched
 

@@ -119,7 +119,7 @@ def test_a_lessons_plots_and_examples_open_on_the_page(new_tab, look):
     tab.open("exercise5").page.get_by_role("link", name="the step-by-step table").click()
     expect(tab.page.locator(".lesson pre", has_text="Iteration 1")).to_contain_text("-26.4")
     look(tab.page, "example")
-    tab.page.goto(f"{tab.address}/exercises/exercise6/illustrations/plot")
+    tab.page.goto(f"{tab.address}/exercises/exercise6/illustrations/plot.html")
     look(tab.page, "plot-alone")
     for exercise in ("exercise1", "exercise2", "exercise3", "exercise4", "exercise5", "exercise6", "linreg", "writeup"):
         assert not re.search("gdgrade|terminal", tab.open(exercise).main.text_content()), exercise

@@ -9,12 +9,12 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from grader.render.html import environment_with
+from grader.learner.web import templates_with
 from grader.service.access import NAME, CourseVisit, Visit
 from grader.service.pages.assets import address_of
 
-TEMPLATES = environment_with(Path(__file__).with_name("templates"))
-TEMPLATES.globals["static"] = address_of
+TEMPLATES = templates_with(Path(__file__).with_name("templates"))
+TEMPLATES.globals.update(static=address_of, suffix="", is_graded=True)
 HEADERS = {
     # Styles are inline, in the plots too. Scripts never are.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "

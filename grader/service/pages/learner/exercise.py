@@ -7,17 +7,16 @@ from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
-from grader.classroom.answers import Answer, Answers
+from grader.classroom.answers import Answers
 from grader.classroom.keys import IssuedTables
 from grader.curriculum.earlier import imported_by
-from grader.formulas.tree import Unreadable
-from grader.learner.web import feedback_view, illustrated, lesson_view, listing_of, numbered
+from grader.learner.web import feedback_view, illustrated, lesson_view, listing_of, numbered, readings
 from grader.render.html import worksheet_view
 from grader.service.access import ChosenFiles, LearnerVisit, SignedForm, Visit
 from grader.service.checks import checks_of
 from grader.service.pages.assets import assets
 from grader.service.pages.learner.overview import standing
-from grader.service.pages.responses import HEADERS, TEMPLATES, go_to, page, root_of
+from grader.service.pages.responses import HEADERS, go_to, page, root_of
 from grader.service.submissions import Refusal, typed_number
 from grader.submission.names import DOCUMENTS, suffix_of
 from grader.submission.record import DOCUMENTS_LIMIT, MAX_FILE_BYTES
@@ -85,7 +84,7 @@ def go_back(visit: LearnerVisit, name: str, form: SignedForm) -> Response:
     return go_to(visit.request, f"/exercises/{name}#editor")
 
 
-@router.get("/illustrations/{key}")
+@router.get("/illustrations/{key}.html")
 def illustration(visit: LearnerVisit, name: str, key: str) -> Response:
     """Only those that its lesson names, so that nobody can set the server drawing."""
     open_one = _Exercise(visit, name)
@@ -135,7 +134,7 @@ class _Exercise:
             "fields": answer.fields,
             "offer": answer.offer and answer.read(answer.offer.data),
             "status": "Saved, and not handed in yet." if answer.is_changed else status,
-            "readings": _readings(answer),
+            "readings": readings(answer.exercise, answer.fields),
         }
 
     async def check(self, form: dict[str, str]) -> dict[str, Any]:
@@ -164,6 +163,8 @@ class _Exercise:
             "exercise.html",
             refusal.status if refusal else HTTPStatus.OK,
             exercise=exercise,
+            here=self.address,
+            home=f"{root_of(visit.request)}/",
             previous=exercises[index - 1] if index else None,
             following=next(iter(exercises[index + 1 :]), None),
             lesson=lesson_view(exercise, self.address).html,
@@ -199,18 +200,3 @@ class _Exercise:
         if len(data) > MAX_FILE_BYTES:
             raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"An answer may be {MAX_FILE_BYTES // 1024} KB at most.")
         return data
-
-
-def _readings(answer: Answer) -> dict[str, str]:
-    """How each formula is read, as HTML. It says nothing of whether the formula is right."""
-    if not (judge := answer.kind.judge(answer.exercise)):
-        return {}
-    template = TEMPLATES.get_template("reading.html")
-
-    def reading(text: str) -> str:
-        try:
-            return template.render(reading=judge.read(text), problem=None) if text else ""
-        except Unreadable as problem:
-            return template.render(reading=None, problem=problem)
-
-    return {name: reading(text) for name, text in answer.fields.items()}

@@ -50,6 +50,8 @@ export function serverOf(form) {
   }
 
   return {
+    state: JSON.parse(form.dataset.state),
+    place: `${form.dataset.student} ${form.action}`,
     load,
     save: async ({ fields, ...stamp }, keepalive) =>
       JSON.parse(await ask(`${address}/draft`, { ...fields, ...stamp }, SAVE_SECONDS, keepalive)),

@@ -5,8 +5,9 @@ import { serverOf } from "./server.js";
 
 const form = document.getElementById("editor");
 const [status, choice, feedback, notice] = ["saved", "choice", "feedback", "notice"].map((id) => document.getElementById(id));
+const server = await serverOf(form);
+const { state } = server;
 const boxes = [...form.querySelectorAll("[data-entry]")];
-const server = serverOf(form);
 const fields = () => Object.fromEntries(boxes.map((box) => [box.name, box.value]));
 const asText = (values) => (boxes.length > 1 ? boxes.map(({ name }) => `${name} = ${values[name]}`).join("\n") : values[boxes[0].name]);
 let editor; // CodeMirror, for code, once it has loaded.
@@ -26,10 +27,11 @@ const page = {
     noteChange();
   },
   saving: () => status.classList.contains("failed") || say(status, "Saving…"),
-  saved(state, isInConflict) {
+  async saved(state, isInConflict) {
     say(status, isInConflict ? "Kept aside until you choose." : state.status, isInConflict);
     document.getElementById("sign-in-again").hidden = true;
-    for (const output of isInConflict ? [] : form.querySelectorAll("output")) output.innerHTML = state.readings[output.dataset.reading];
+    const readings = !isInConflict && (await state.readings); // On a site they come later, from Python.
+    for (const output of readings ? form.querySelectorAll("output") : []) output.innerHTML = readings[output.dataset.reading];
   },
   failed({ message, mayPass, needsSignIn }) {
     say(status, `Not saved. ${message}${mayPass ? " Your text stays here, and saving is tried again." : ""}`, true);
@@ -46,8 +48,7 @@ const page = {
     if (isNew) choice.scrollIntoView({ block: "nearest" }); // On a phone it may be far above the line being typed.
   },
 };
-const state = JSON.parse(form.dataset.state);
-const draft = keepDraft(page, server, `${form.dataset.student} ${form.action}`, state);
+const draft = keepDraft(page, server, server.place, state);
 
 function noteChange() {
   say(notice, feedback.querySelector("[data-faults]") && asText(fields()) !== checked ? "You have changed your answer since this feedback." : "");

@@ -108,7 +108,7 @@ export function keepDraft(page, server, place, state) {
 }
 
 // A browser's storage may be full or switched off. Leaving the page still asks first.
-function unsentAt(place) {
+export function unsentAt(place) {
   const prefix = `gdgrade ${place} `;
   const tried = (act) => (entry) => {
     try {
