@@ -37,11 +37,10 @@ def painted(row: Sequence[Chart], file_type: str, title: str) -> bytes:
 
 def _paint(axes: Axes, chart: Chart) -> None:
     for points, pen, label, dots in chart.curves:
-        style: dict[str, Any] = {"color": pen.colour, "linewidth": pen.width, "linestyle": (0, pen.dashes)}
-        style |= {"marker": "o" * bool(pen.dot), "markersize": pen.dot}
-        axes.plot([], [], label=label, **style)
-        axes.plot(*zip(*chart.shares(points), strict=True), **dict(style, marker=""))
-        axes.plot(*zip(*chart.shares(dots), strict=True), **dict(style, linestyle=""))
+        style: dict[str, Any] = {"color": pen.colour, "linewidth": pen.width, "markersize": pen.dot}
+        axes.plot([], [], label=label, marker="o" * bool(pen.dot), linestyle=(0, pen.dashes), **style)
+        axes.plot(*zip(*chart.shares(points), strict=True), linestyle=(0, pen.dashes), **style)
+        axes.plot(*zip(*chart.shares(dots), strict=True), marker="o", linestyle="", **style)
     for name, place in zip(chart.names, chart.shares(chart.names.values()), strict=True):
         axes.annotate(name, place, xytext=(-6, -13), textcoords="offset points", ha="center", fontsize=9)
     for axis, ticks in ((axes.xaxis, chart.x.ticks()), (axes.yaxis, chart.y.ticks())):
