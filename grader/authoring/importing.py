@@ -196,9 +196,15 @@ class _Layout:
         if file.name != "__init__.py":
             return file
         origin, lines = self._origins[file.path], source_text(file.data).split("\n")
-        for node in reversed(
-            [each for each in usage.tree_of(file).body if isinstance(each, ast.Import | ast.ImportFrom)]
-        ):
+        body = usage.tree_of(file).body
+        if any(
+            "__all__" in usage.bound_by(each) for each in body
+        ):  # Or `import *` would fail on the first that is absent.
+            offered = sorted(
+                {name for each in body if isinstance(each, ast.ImportFrom) for name in usage.bound_by(each)}
+            )
+            lines += [f"__all__ = [name for name in __all__ if name in globals() or name not in {offered}]", ""]
+        for node in reversed([each for each in body if isinstance(each, ast.Import | ast.ImportFrom)]):
             if any(self._roles.resolve(each, origin.path) for each in usage.modules_in([node], file.path)):
                 lines[node.lineno - 1 : node.end_lineno] = [
                     "try:",

@@ -132,6 +132,14 @@ LAYOUTS = {
         "src/course/utils.py": UTILS,
         "tests/test_it.py": importing("from course import cost"),
     },
+    "packages that gather with a star": {
+        "course/__init__.py": "from .tools import *\n",
+        "course/tools/__init__.py": "from .other import ONE\nfrom .utils import mean\n__all__ = ['ONE', 'mean']\n",
+        "course/tools/other.py": "ONE = 1\n",
+        "course/tools/utils.py": UTILS,
+        "course/linreg.py": SOLUTION.replace("from utils", "from course"),
+        "tests/test_linreg.py": importing("from course.linreg import cost"),
+    },
     "a starter": {"linreg.py": STARTER, ".meta/example.py": UNMARKED, "utils.py": UTILS, "linreg_test.py": TESTS},
     "an older version that refuses less": PLAIN
     | {
