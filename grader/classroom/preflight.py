@@ -23,7 +23,8 @@ def require_passing_solutions(assignment: Assignment, passes: Callable[[Exercise
         if not passes(exercise) and (faults := faults_of_solution(exercise, assignment)):
             raise UnusableInput(
                 f"Nobody can be graded on {exercise.id}, since a right answer may fail too: {faults[0]}\n"
-                f"Mend the exercise or {exercise.solution_file}, then run `gdgrade verify`."
+                f"Mend the exercise or {exercise.solution_file}, then run `gdgrade verify`. If it only needs more time "
+                "or memory, raise `cpu_seconds` or `memory_mb` under [limits] in assignment.toml."
             )
 
 
