@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import platformdirs
 
-from grader.errors import UnusableInput
+from grader.errors import UnusableInput, needs_extra
 
 DENO_SETTINGS = {"DENO_NO_UPDATE_CHECK": "1", "DENO_NO_PROMPT": "1", "NO_COLOR": "1"}
 
@@ -33,13 +33,8 @@ def cache() -> Path:
 
 def deno(purpose: str) -> str:
     """The program's path."""
-    try:
+    with needs_extra("wasm", purpose):
         from deno import find_deno_bin
-    except ImportError:
-        raise UnusableInput(
-            f"Deno is needed for {purpose}. It comes with the `wasm` extra: run `pip install '.[wasm]'` in gdgrade's "
-            "folder, or `pip install 'gdgrade[wasm] @ git+URL'` with the address of its repository."
-        ) from None
     return str(find_deno_bin())
 
 
@@ -47,7 +42,7 @@ def fetch(packages: Sequence[Package], purpose: str) -> None:
     """Afterwards each one's `folder` holds it. With all of them in the cache, the network is not touched."""
     if not (missing := [each for each in packages if not each.folder.is_dir()]):
         return
-    program = deno(purpose)
+    program = deno(f"Fetching {purpose}")
     try:
         cache().mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=cache()) as scratch:

@@ -40,13 +40,13 @@ def marker():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--installs", action="store_true", help="also run the tests that install from package indexes")
+    parser.addoption("--installs", action="store_true", help="also run the tests that fetch from package indexes")
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("installs") and not item.config.getoption("--installs"):
-        pytest.skip("installs from package indexes: pass --installs to run it")
+        pytest.skip("fetches from package indexes: pass --installs to run it")
 
 
 @pytest.hookimpl(wrapper=True)

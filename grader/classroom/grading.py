@@ -11,14 +11,14 @@ from grader.classroom.assignment import Assignment
 from grader.classroom.attempts import Attempt
 from grader.classroom.keys import IssuedTables
 from grader.classroom.preflight import require_passing_solutions, solution_of, with_solutions
-from grader.curriculum.course import Exercise
-from grader.errors import GdgradeError
+from grader.errors import GdgradeError, UnusableInput
 from grader.gradebook import Gradebook
 from grader.gradebook.database import batches
 from grader.gradebook.records import Marked
 from grader.gradebook.results import Work
 from grader.marking.kinds import Origin, Tables
 from grader.maths.example import Dataset
+from grader.sandbox import Sandbox
 from grader.submission import Submission
 from grader.text import shortened
 from grader.workers.jobs import Job, JobResult, Setup, mark, prepare, warm
@@ -42,7 +42,7 @@ class Grading:
         gradebook: Gradebook,
         executor: Executor,
         *,
-        unconfined: bool = False,
+        sandbox: Sandbox = "auto",
         private: Sequence[Path] = (),
         reveal: bool = False,
         waits: bool = True,
@@ -54,7 +54,7 @@ class Grading:
             assignment.exercises,
             assignment.secret,
             assignment.limits,
-            "none" if unconfined else "required",
+            sandbox,
             tuple(path.resolve() for path in (*assignment.private, *private) if path.exists()),
             reveal,
         )
@@ -69,12 +69,18 @@ class Grading:
             self.require_solutions()
 
     def require_solutions(self) -> None:
-        require_passing_solutions(self.assignment, self._solution_passes)
+        require_passing_solutions(self.assignment, lambda exercise: self._status_of_solution(exercise.id) == "passed")
+        for id in self._tries:
+            if self._status_of_solution(id) == "failed":
+                raise UnusableInput(
+                    f"Nobody can be graded on {id}: its solution passes with this machine's own Python, and fails in "
+                    "the sandbox. If that is WebAssembly, grade on Linux with --sandbox native."
+                )
 
-    def _solution_passes(self, exercise: Exercise) -> bool:
-        tried = self._tries.get(exercise.id)
+    def _status_of_solution(self, id: str) -> str | None:
+        tried = self._tries.get(id)
         reports = tried.result().report.exercises if tried and not tried.exception() else []
-        return any(each.id == exercise.id and each.status == "passed" for each in reports)
+        return next((each.status for each in reports if each.id == id), None)
 
     def prove(self) -> Future[None]:
         """The future raises, naming the ways on, if a worker cannot confine learner code."""

@@ -38,7 +38,7 @@ def new(folder: Path, exercises: str, is_course: bool) -> None:
     """
     from grader.classroom.assignment import SETTINGS, Assignment
     from grader.classroom.folders import COURSE_SETTINGS, SECRET
-    from grader.sandbox import open_runner
+    from grader.sandbox import NoConfinement, open_runner
 
     if is_course:
         if exercises:
@@ -59,6 +59,8 @@ def new(folder: Path, exercises: str, is_course: bool) -> None:
     try:
         with open_runner("required", private=[assignment.folder / SECRET]) as runner:
             click.echo(f"This machine can grade: students' code runs {runner.prove()}.")
+    except NoConfinement:
+        click.echo("This machine grades in WebAssembly, which needs the `wasm` extra and a download the first time.")
     except GraderFailure as error:
         click.echo(f"This machine can make handouts, but `grade` and `serve` will refuse to run on it. {error}")
     roster = "" if assignment.course else " --roster roster.csv"

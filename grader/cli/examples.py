@@ -179,7 +179,7 @@ def demo(context: click.Context, out: Path | None) -> None:
     sample.hand_in(assignment, submissions)
 
     _heading("2. Their code, formulas and worksheets are graded (gdgrade grade)")
-    # The sample code is gdgrade's own, so it needs no confinement, which only Linux has.
+    # The sample code is gdgrade's own, so it needs no confinement, which off Linux takes a download.
     context.invoke(grade, assignment=homework, submissions=submissions, out=results, workers=1, unconfined=True)
 
     _heading(f"3. The feedback for one of them, {sample.SHOWN.name}")

@@ -21,10 +21,10 @@ from grader.cli.staff import (
     operating,
     progress,
     roster_options,
+    sandbox_options,
     scheduler_option,
     start_workers,
     the_assignment,
-    unconfined_option,
     who_and_what,
     workers_option,
 )
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from grader.classroom.summary import Summary
     from grader.gradebook.history import Effect
     from grader.lms.roster import Student
+    from grader.sandbox import Sandbox
 
 _Result = TypeVar("_Result")
 
@@ -66,7 +67,7 @@ _HOW_TO_MEND = (
 @click.option("--anyway", is_flag=True, help="Read a download even though it looks like another assignment's.")
 @workers_option
 @scheduler_option
-@unconfined_option
+@sandbox_options
 def grade(
     assignment: Path,
     submissions: Path,
@@ -77,7 +78,7 @@ def grade(
     anyway: bool,
     workers: int | None,
     scheduler: str | None,
-    unconfined: bool,
+    sandbox: "Sandbox",
 ) -> None:
     """Grade a folder of students' folders or clones, or a download from your LMS.
 
@@ -91,7 +92,7 @@ def grade(
       gdgrade grade hw1 clones --out results --roster roster.csv --times times.csv
     """
     with _working(assignment, out, workers, scheduler, inputs=[roster, times]) as (operations, executor):
-        grading = _grading(operations, executor, unconfined, private=[submissions], waits=False)
+        grading = _grading(operations, executor, sandbox, private=[submissions], waits=False)
         proof = grading.prove()
 
         def require_fitness() -> None:
@@ -120,14 +121,14 @@ def grade(
 @refresh_option
 @workers_option
 @scheduler_option
-@unconfined_option
+@sandbox_options
 def regrade(
     assignment: Path,
     students: tuple[str, ...],
     out: Path | None,
     workers: int | None,
     scheduler: str | None,
-    unconfined: bool,
+    sandbox: "Sandbox",
 ) -> None:
     """Mark the stored attempts again, of everyone or of some students, and list what changed. Overrides stay.
 
@@ -144,7 +145,7 @@ def regrade(
         if not is_named:
             click.echo(f"{folder.name}:")
         with _working(folder, results, workers, scheduler) as (operations, executor):
-            grading = _grading(operations, executor, unconfined)
+            grading = _grading(operations, executor, sandbox)
             chosen = operations.find_students(students) or operations.gradebook.students()
             grading.prove().result()
             run = _marked(operations, lambda: grading, chosen)  # noqa: B023 (used at once)
@@ -158,8 +159,8 @@ def regrade(
 @assignment_argument
 @refresh_option
 @workers_option
-@unconfined_option
-def undo(assignment: Path, out: Path | None, workers: int | None, unconfined: bool) -> None:
+@sandbox_options
+def undo(assignment: Path, out: Path | None, workers: int | None, sandbox: "Sandbox") -> None:
     """Take back the last download that `grade` read, and list the grades that change.
 
     Nothing is deleted, and work handed in to `serve`, overrides and rosters stay. Run it again to go further back,
@@ -176,7 +177,7 @@ def undo(assignment: Path, out: Path | None, workers: int | None, unconfined: bo
             f"Took back {undone.source}, read {when:%Y-%m-%d %H:%M}: {counted(undone.hand_ins, 'new hand-in')}, "
             f"and {counted(undone.revisions, 'mend')} of earlier ones or of their times."
         )
-        run = _marked(operations, partial(_grading, operations, executor, unconfined), elsewhere=elsewhere)
+        run = _marked(operations, partial(_grading, operations, executor, sandbox), elsewhere=elsewhere)
         _report(run, operations, out, executor)
 
 
@@ -299,8 +300,10 @@ def override(
 @click.argument("student")
 @click.argument("exercises", metavar="[EXERCISE]...", nargs=-1)
 @_attempt_option
-@unconfined_option
-def explain(assignment: Path, student: str, exercises: tuple[str, ...], attempt: int | None, unconfined: bool) -> None:
+@sandbox_options
+def explain(
+    assignment: Path, student: str, exercises: tuple[str, ...], attempt: int | None, sandbox: "Sandbox"
+) -> None:
     """Show a student's history, their files and each failing call, even on secret inputs. For staff only.
 
     Given a course, it shows their grade in each assignment, their slip days and their total.
@@ -319,7 +322,7 @@ def explain(assignment: Path, student: str, exercises: tuple[str, ...], attempt:
     with _working(assignment, None, 1) as (operations, executor):
         from grader.classroom.explanation import explanation
 
-        grading = _grading(operations, executor, unconfined, reveal=True)
+        grading = _grading(operations, executor, sandbox, reveal=True)
         for part in explanation(operations, grading, operations.find_students([student])[0].id, attempt, exercises):
             click.echo(part + "\n")
 
@@ -380,11 +383,11 @@ def _marked(
             record_marking(operations, who, f"{what} (stopped half-way)", [], elsewhere)
 
 
-def _grading(operations: "Operations", executor: Executor, unconfined: bool, **options: Any) -> "Grading":
+def _grading(operations: "Operations", executor: Executor, sandbox: "Sandbox", **options: Any) -> "Grading":
     from grader.classroom.grading import Grading
 
     assignment, gradebook = operations.assignment, operations.gradebook
-    return Grading(assignment, gradebook, executor, unconfined=unconfined, **options)
+    return Grading(assignment, gradebook, executor, sandbox=sandbox, **options)
 
 
 def _report(

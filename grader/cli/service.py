@@ -2,18 +2,22 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli.options import assignment_argument
 from grader.cli.staff import (
+    sandbox_options,
     scheduler_option,
     start_workers,
-    unconfined_option,
     workers_option,
 )
 from grader.errors import needs_extra
 from grader.workers.pool import usable_cores
+
+if TYPE_CHECKING:
+    from grader.sandbox import Sandbox
 
 
 @click.command()
@@ -22,8 +26,10 @@ from grader.workers.pool import usable_cores
 @click.option("--host", default="127.0.0.1", show_default=True, help="Keep this, and put a TLS proxy in front.")
 @workers_option
 @scheduler_option
-@unconfined_option
-def serve(assignment: Path, port: int, host: str, workers: int | None, scheduler: str | None, unconfined: bool) -> None:
+@sandbox_options
+def serve(
+    assignment: Path, port: int, host: str, workers: int | None, scheduler: str | None, sandbox: "Sandbox"
+) -> None:
     """Take submissions over HTTP and grade them, with pages for learners and for staff. Ctrl-C stops it.
 
     It serves a whole course, or a single assignment. People sign in with the tokens from `gdgrade tokens`.
@@ -43,9 +49,7 @@ def serve(assignment: Path, port: int, host: str, workers: int | None, scheduler
         from grader.service.live import LiveCourse
 
         with Course.open(assignment) as course:
-            live = LiveCourse(
-                course, lambda now: Grading(now.assignment, now.gradebook, executor, unconfined=unconfined)
-            )
+            live = LiveCourse(course, lambda now: Grading(now.assignment, now.gradebook, executor, sandbox=sandbox))
             for each in live.assignments.values():
                 each.last.grading.prove().result()
                 warm_up(each.last.grading, workers or len(usable_cores()))

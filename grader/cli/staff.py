@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager, nullcontext
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,15 +23,32 @@ if TYPE_CHECKING:
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
-unconfined_option = click.option(
-    "--unconfined", is_flag=True, help="Run students' code with all of your own rights. Only for work that you trust."
-)
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 256), metavar="N", help="Worker processes. By default, one for each core."
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Mark on a Dask cluster, such as tls://host:8786, and not on this machine."
 )
+
+
+def sandbox_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets both as its `sandbox`."""
+
+    @click.option(
+        "--sandbox",
+        type=click.Choice(["native", "wasm"]),
+        help="What confines students' code. By default native, which needs Linux, or else WebAssembly.",
+    )
+    @click.option(
+        "--unconfined", is_flag=True, help="Run students' code with all of your own rights. Only for work you trust."
+    )
+    @wraps(command)
+    def with_sandbox(sandbox: str | None, unconfined: bool, **others: object) -> None:
+        if sandbox and unconfined:
+            raise click.UsageError("Give either --sandbox or --unconfined.")
+        command(sandbox="none" if unconfined else sandbox or "auto", **others)
+
+    return with_sandbox
 
 
 def start_workers(workers: int | None, scheduler: str | None) -> Executor:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from grader.curriculum.course import Exercise
 from grader.curriculum.workspace import Workspace
+from grader.errors import GraderFailure
 from grader.marking.kinds import Context, Origin, Tables, kind_of
 from grader.maths.example import EXAMPLE, Dataset
 from grader.report import Check, ExerciseReport, HiddenChecks, Note, Report, total
@@ -41,12 +42,16 @@ class Marker:
         context = Context(
             self.runner, self._secret, self._reveal, dataset, origins or {}, tables or {}, locates, exercises
         )
+        self.runner.lacks.clear()
         present = [exercise for exercise in exercises if exercise.file in submission.files]
         results = {
             result.id: result
             for kind in dict.fromkeys(map(kind_of, present))
             for result in kind.mark([each for each in present if kind_of(each) is kind], submission, context)
         }
+        for id, reason in self.runner.lacks.items():
+            if id in results and results[id].status == "failed":
+                raise GraderFailure(reason)
         reports = [results.get(each.id) or _missing(each) for each in exercises]
         for exercise, result in zip(exercises, reports, strict=True):
             result.extra_credit = exercise.is_extra_credit

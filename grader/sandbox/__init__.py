@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from grader.sandbox.child.codec import SPARE
 from grader.sandbox.native import NativeRunner
@@ -23,7 +23,7 @@ from grader.sandbox.program import (
     Signature,
     Stopped,
 )
-from grader.sandbox.runner import Confinement, Runner
+from grader.sandbox.runner import Confinement, NoConfinement, Runner
 from grader.sandbox.sharing import are_pure
 from grader.sandbox.transcript import Hearing, Transcript, followed
 
@@ -33,9 +33,11 @@ if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
 __all__ = [
     "OUT_OF_LINES", "SPARE",
     "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Hearing", "Limits",
-    "Link", "Opaque", "Outcome", "Plain", "Program", "Runner", "Signature", "Stopped", "Transcript", "are_pure",
-    "followed", "open_runner",
+    "Link", "NoConfinement", "Opaque", "Outcome", "Plain", "Program", "Runner", "Sandbox", "Signature", "Stopped",
+    "Transcript", "are_pure", "followed", "open_runner", "proved_runner",
 ]  # fmt: skip
+
+Sandbox: TypeAlias = Literal["auto", "native", "wasm", "none"]
 
 
 def open_runner(
@@ -44,8 +46,27 @@ def open_runner(
     private: Sequence[Path] = (),
     start: bool = True,
 ) -> Runner:
-    """The backend for this machine. With `start=False` nothing starts before `warm` or `load`."""
+    """With `start=False` nothing starts before `warm` or `load`."""
+    if confinement == "wasm":
+        from grader.sandbox.wasm import WasmRunner  # Imported late: `check` does without.
+
+        return WasmRunner(confinement, limits, private)
     runner = NativeRunner(confinement, limits, private)
     if start:
         runner.warm({})
+    return runner
+
+
+def proved_runner(sandbox: Sandbox, limits: Limits, private: Sequence[Path]) -> Runner:
+    """For students' work. "auto" is WebAssembly only where there is no native confinement, not where it has a hole."""
+    if sandbox == "none":
+        return open_runner("none", limits, private)
+    runner = open_runner("wasm" if sandbox == "wasm" else "required", limits, private)
+    try:
+        runner.prove()
+    except BaseException as error:
+        runner.close()
+        if sandbox == "auto" and isinstance(error, NoConfinement):
+            return proved_runner("wasm", limits, private)
+        raise
     return runner

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from grader.sandbox.child.codec import AGAIN, BUFFER, KEEP, MARK, MAX_LINK_TEXT, MAX_PRINTED, Garbled, encode, joined
 from grader.sandbox.program import Fault, FaultKind, Frame, Lender, Limits, plain_words
-from grader.sandbox.replies import Borrowing, Decoder, Done, Importing, LastWords, Parcel, Reply, Statement
+from grader.sandbox.replies import Borrowing, Decoder, Done, Importing, Lack, LastWords, Parcel, Reply, Statement
 
 TICK = 0.05  # Most calls end sooner, and are never measured at all.
 IMPORT_SECONDS = 20  # In one process: enough for scikit-learn with nothing compiled yet.
@@ -67,6 +67,9 @@ class Child(ABC):
 
     @abstractmethod
     def kill(self) -> None: ...
+
+    def lacked(self, kind: str, name: str) -> None:  # noqa: B027
+        """It has said that it lacks something, or has passed the limit "cpu" or "wall", as it may for that."""
 
     def disown(self) -> None:
         """From here on, `kill` only lets go of it."""
@@ -197,6 +200,8 @@ class Conversation:
                     raise self._killed("memory", reply.frames, statement)
                 elif isinstance(reply, Borrowing):
                     self._lend(reply)
+                elif isinstance(reply, Lack):
+                    self._child.lacked(*reply)
                 else:
                     statement = reply
                     self._meter.start_statement()
@@ -226,6 +231,8 @@ class Conversation:
             raise self._killed("cpu")
 
     def _killed(self, kind: FaultKind, frames: tuple[Frame, ...] = (), statement: Statement | None = None) -> Killed:
+        if kind in ("cpu", "wall"):
+            self._child.lacked(kind, "")
         frames = frames or ((statement.frame,) if statement else ())
         return Killed(Fault(kind, "", plain_words(kind, self._limits), frames), statement)
 

@@ -22,7 +22,8 @@ _CODE = (".py", ".pyc", ".pyw", ".pyd", ".so", ".pth")
 class Folders:
     """They lie under one root that cannot be listed, and have names that cannot be guessed."""
 
-    def __init__(self) -> None:
+    def __init__(self, links: bool = True) -> None:
+        self._place: Callable[[Path, Path], object] = _link if links else shutil.copyfile
         self.root = _new_folder(None, 0o711, f"gdgrade-{os.getpid()}-")
         self._given: dict[Given, Path] = {}
 
@@ -47,10 +48,7 @@ class Folders:
             links = {f"{each}/{name}": name for each in packages for name in links if name[-3:] != ".py"} | links
         for place in links.keys() - own.keys():
             _make_parents(folder, place)
-            try:
-                (folder / place).symlink_to(originals / links[place])
-            except OSError:  # Windows allows links to few users.
-                shutil.copyfile(originals / links[place], folder / place)
+            self._place(originals / links[place], folder / place)
         is_full = partial(_is_over, folder, limits.scratch_mb << 20)
         return Home(given, originals, folder, is_full, lambda: _open_up(folder, mode()), partial(_remove, folder))
 
@@ -115,6 +113,13 @@ class NamedFiles:
             (target / name).unlink(missing_ok=True)
             shutil.copyfile(source / name, target / name)
         return _stamp(self._tree / name), _stamp(self._scratch / name)
+
+
+def _link(original: Path, place: Path) -> None:
+    try:
+        place.symlink_to(original)
+    except OSError:  # Windows allows links to few users.
+        shutil.copyfile(original, place)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

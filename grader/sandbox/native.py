@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from grader.errors import GraderFailure
 from grader.sandbox import sharing
 from grader.sandbox.child.codec import Unconfinable
 from grader.sandbox.processes import ForkSupply, NotStarted, PlainSupply, Process
@@ -21,6 +20,7 @@ from grader.sandbox.runner import (
     WAYS_ON,
     Confinement,
     Guards,
+    NoConfinement,
     Runner,
 )
 from grader.text import source_text
@@ -29,6 +29,45 @@ if TYPE_CHECKING:
     from grader.sandbox.folders import Folders
 
 _GUARD_NAMES = {"landlock": "Landlock", "user": "an unprivileged user with file modes", "seccomp": "seccomp"}
+
+_ATTEMPTS = b"""
+import errno, os, sys
+
+REFUSALS = (errno.EPERM, errno.EACCES, errno.EAGAIN, errno.ENOENT, errno.ESRCH, errno.ENOSYS, errno.ENOTSUP)
+
+def attempt(act, *targets):
+    try:
+        globals()[act](*targets)
+    except OSError as error:
+        if error.errno not in REFUSALS:
+            raise
+        return "refused"
+    return "worked"
+
+def read(path):
+    os.close(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)))
+
+def write(path):
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT))
+
+def signal(pid):
+    if sys.platform == "win32":  # Where signal 0 is Ctrl-C. This asks only for the right to end the process.
+        import _winapi
+        _winapi.CloseHandle(_winapi.OpenProcess(1, False, pid))
+    else:
+        os.kill(pid, 0)
+
+def start():
+    if not hasattr(os, "fork"):
+        import subprocess
+        subprocess.run([sys.executable, "-S", "-c", ""])
+    elif os.fork() == 0:
+        os._exit(0)
+
+def socket():
+    import _socket
+    _socket.socket().close()
+"""
 
 
 class _Needs(NamedTuple):
@@ -39,6 +78,9 @@ class _Needs(NamedTuple):
 
 
 class NativeRunner(Runner):
+    _attempts = _ATTEMPTS
+    _libraries = ("random", "numpy")
+
     def __init__(self, confinement: Confinement, limits: Limits, private: Sequence[Path]) -> None:
         super().__init__(confinement, limits, private)
         self._in_force: tuple[str, ...] = ()
@@ -94,9 +136,7 @@ class NativeRunner(Runner):
         if self._program and (given or not beside):
             self._program.close()
         if given:
-            taken = {path.partition("/")[0].removesuffix(".py") for path in given.files if path.endswith(".py")}
-            taken.discard(module)
-            sources = {name: source for name, source in sources.items() if name.removesuffix(".py") not in taken}
+            sources = sharing.without_given(sources, module, given)
             needs, beside = self._needs_of(given), None
             home = self._own_folders().home(given, sources, module, limits, self._mode_for_child)
         else:
@@ -136,7 +176,7 @@ class NativeRunner(Runner):
 
     def _new_child(self, needs: _Needs) -> Process:
         if self._required and self._why_unconfined:
-            raise GraderFailure(f"Learner code cannot be confined here: {self._why_unconfined}. {WAYS_ON}")
+            raise NoConfinement(f"Learner code cannot be confined here: {self._why_unconfined}. {WAYS_ON}")
         try:
             try:
                 return self._take(needs)

@@ -10,7 +10,7 @@ import struct
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +21,7 @@ from grader.sandbox.program import Limits
 
 START_SECONDS = 300  # Only a broken machine takes so long, and that is no learner's fault.
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "MPLBACKEND": "Agg",  # Showing a plot must not wait for a window to be closed.
     "OPENBLAS_NUM_THREADS": "1",
@@ -234,26 +234,19 @@ class ForkSupply:
             self._server.kill()
 
 
-class PlainChild(Process):
-    """Unconfined, but it needs no fork, signals or select."""
+class PipedChild(Process):
+    """It needs no fork, signals or select. `start` is given an empty folder, which lasts as long as the child."""
 
-    def __init__(self, preload: tuple[str, ...], limits: Limits, root: Path | None) -> None:
+    def __init__(self, start: Callable[[Path], "subprocess.Popen[bytes]"], parent: Path | None = None) -> None:
         import queue  # Imported late: Linux does without these.
         import tempfile
         import threading
 
         try:
-            self._folder = tempfile.TemporaryDirectory(prefix="gdgrade-", ignore_cleanup_errors=True)
+            self._folder = tempfile.TemporaryDirectory(prefix="gdgrade-", dir=parent, ignore_cleanup_errors=True)
+            self._process = start(Path(self._folder.name))
         except OSError as error:
             raise NotStarted(error) from error
-        self._process = _start_python(
-            "plain_child",
-            {"preload": preload, "memory_mb": limits.memory_mb, "root": root and str(root)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd=self._folder.name,
-        )
         self.pid = self._process.pid
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._incoming: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -270,10 +263,18 @@ class PlainChild(Process):
                     data = memoryview(data)[pipe.write(data) :]  # type: ignore[assignment]
 
     def _read(self, pipe: IO[bytes]) -> None:
+        self._read_from(pipe.read, pipe)
+
+    def _read_from(self, read: Callable[[int], bytes], pipe: IO[bytes]) -> None:
         with contextlib.suppress(OSError), pipe:
-            while self._room.acquire() and not self._killed and (data := pipe.read(CHUNK)):
-                self._incoming.put(data)
+            while not self._killed and (data := read(CHUNK)) and self._put(data):
+                pass
         self._incoming.put(b"")
+
+    def _put(self, data: bytes) -> bool:
+        self._room.acquire()
+        self._incoming.put(data)
+        return not self._killed
 
     def send(self, data: bytes | memoryview) -> None:
         self._outgoing.put(bytes(data))
@@ -304,9 +305,6 @@ class PlainChild(Process):
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
-    def interrupt(self) -> None:
-        self.send(INTERRUPT)
-
     def kill(self) -> None:
         self._killed = True
         self._process.kill()
@@ -314,6 +312,18 @@ class PlainChild(Process):
         self._outgoing.put(b"")
         self._room.release()
         self._folder.cleanup()
+
+
+class PlainChild(PipedChild):
+    """This machine's Python, unconfined."""
+
+    def __init__(self, preload: tuple[str, ...], limits: Limits, root: Path | None) -> None:
+        settings = {"preload": preload, "memory_mb": limits.memory_mb, "root": root and str(root)}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        super().__init__(lambda folder: _start_python("plain_child", settings, cwd=folder, **pipes))
+
+    def interrupt(self) -> None:
+        self.send(INTERRUPT)
 
 
 class PlainSupply:
@@ -348,7 +358,7 @@ def _start_python(function: str, settings: Mapping[str, object], **options: Any)
         "sys.path[-1:] = json.loads(sys.argv[2]); main(**json.loads(sys.argv[3]))"
     )
     arguments = [str(Path(__file__).parent), json.dumps(_package_folders()), json.dumps(settings)]
-    environment = _ENVIRONMENT | {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ}
+    environment = ENVIRONMENT | {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ}
     if settings["root"]:  # It may be sent large arrays, whose memory comes far quicker in huge pages.
         environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     try:

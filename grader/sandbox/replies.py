@@ -66,8 +66,15 @@ class Borrowing(NamedTuple):
     arguments: Any
 
 
+class Lack(NamedTuple):
+    """The code has needed something that this backend has not, such as a module of that name."""
+
+    kind: str
+    name: str
+
+
 # None: no top-level statement is running now.
-Reply = Parcel | Done | Statement | Importing | LastWords | Borrowing | None
+Reply = Parcel | Done | Statement | Importing | LastWords | Borrowing | Lack | None
 
 
 class Decoder:
@@ -96,6 +103,8 @@ class Decoder:
                 return Importing(active)
             case ["borrow", str(module), str(name), list(arguments)]:
                 return Borrowing(module, name, read_value(arguments, Opaque))
+            case ["lacks", kind, name]:
+                return Lack(read_text(kind), read_text(name))
             case ["last words", frames]:
                 return LastWords(self._frames(frames))
         raise Garbled

@@ -13,12 +13,9 @@ from grader.errors import GraderFailure
 from grader.sandbox.program import Given, Lender, Limits, Plain, Program
 from grader.sandbox.sharing import reachable, uses_files
 
-Confinement: TypeAlias = Literal["required", "if-possible", "none"]
+Confinement: TypeAlias = Literal["required", "if-possible", "none", "wasm"]  # The first three are native.
 
-WAYS_ON = (
-    "Run gdgrade in a Linux container built from the shipped recipe (see docs/instructors.md), or in WSL. "
-    "For work that you trust, pass --unconfined."
-)
+WAYS_ON = "Pass --sandbox wasm, which works on any system. For work that you trust, pass --unconfined."
 
 # The acts that a weaker level of confinement may be documented to leave open.
 READ_PUBLIC = "read the files that any user may read"
@@ -27,6 +24,10 @@ CREATE_PUBLIC = "create files in public folders"
 OPEN_SOCKETS = "open sockets"
 
 _NO_FILES = Given()
+
+
+class NoConfinement(GraderFailure):
+    """This machine has nothing with which to confine its own Python."""
 
 
 class Guards(NamedTuple):
@@ -43,10 +44,15 @@ class Runner(ABC):
     A fork of its process may load programs too, but not close it.
     """
 
+    _attempts: bytes  # A module whose `attempt(act, *targets)` says "worked" or "refused".
+    _libraries: Sequence[str] = ()  # Those of this machine that learner code has to be able to read.
+
     def __init__(self, confinement: Confinement, limits: Limits, private: Sequence[Path]) -> None:
         self.limits = limits
+        # By module: why a failure may be the backend's, and so must not be scored. The marker clears it.
+        self.lacks: dict[str, str] = {}
         self._confinement = confinement
-        self._required = confinement == "required"
+        self._required = confinement in ("required", "wasm")
         self._private = [path.absolute() for path in private]
         self._proved: set[bool] = set()  # Without a scratch folder, and with one.
 
@@ -98,8 +104,8 @@ class Runner(ABC):
 
     def prove(self, given: Given | None = None) -> str:
         """Try every forbidden act for real, and describe what was found. Refuses if a required guard is open."""
-        with self._load({"attempts.py": _ATTEMPTS}, "attempts", Limits(), None, given) as attempts:
-            possible = _possible_acts(attempts, self._private)
+        with self._load({"attempts.py": self._attempts}, "attempts", Limits(), None, given) as attempts:
+            possible = _possible_acts(attempts, self._private, self._libraries)
         names, gaps, why_none = self._guards()
         if self._required and (breaches := [act for act in possible if act not in gaps]):
             raise GraderFailure(f"The confinement does not hold: learner code could {'; '.join(breaches)}. {WAYS_ON}")
@@ -128,48 +134,10 @@ class Runner(ABC):
         """Those of the last load."""
 
 
-_ATTEMPTS = b"""
-import errno, os, sys
-
-REFUSALS = (errno.EPERM, errno.EACCES, errno.EAGAIN, errno.ENOENT, errno.ESRCH, errno.ENOSYS, errno.ENOTSUP)
-
-def attempt(act, *targets):
-    try:
-        globals()[act](*targets)
-    except OSError as error:
-        if error.errno not in REFUSALS:
-            raise
-        return "refused"
-    return "worked"
-
-def read(path):
-    os.close(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)))
-
-def write(path):
-    os.close(os.open(path, os.O_WRONLY | os.O_CREAT))
-
-def signal(pid):
-    if sys.platform == "win32":  # Where signal 0 is Ctrl-C. This asks only for the right to end the process.
-        import _winapi
-        _winapi.CloseHandle(_winapi.OpenProcess(1, False, pid))
-    else:
-        os.kill(pid, 0)
-
-def start():
-    if not hasattr(os, "fork"):
-        import subprocess
-        subprocess.run([sys.executable, "-S", "-c", ""])
-    elif os.fork() == 0:
-        os._exit(0)
-
-def socket():
-    import _socket
-    _socket.socket().close()
-"""
 _FILES_TRIED = 20  # In each private folder: one that cannot be listed may still be entered.
 
 
-def _possible_acts(attempts: Program, private: Sequence[Path]) -> list[str]:
+def _possible_acts(attempts: Program, private: Sequence[Path], libraries: Sequence[str]) -> list[str]:
     """What learner code could do, though it should not. The targets are the grader and scratch files of its own."""
     from importlib.util import find_spec
     from tempfile import TemporaryDirectory
@@ -181,7 +149,7 @@ def _possible_acts(attempts: Program, private: Sequence[Path]) -> list[str]:
         return outcome.value == "worked"
 
     # Right answers would fail if, say, the packages were links into a folder that is closed to learner code.
-    for library in filter(None, map(find_spec, ("random", "numpy"))):
+    for library in filter(None, map(find_spec, libraries)):
         if not works("read", library.origin):
             raise GraderFailure(f"Confined code cannot read {library.origin}. Install it as a copy, not a link.")
     with TemporaryDirectory(prefix="gdgrade-") as closed, TemporaryDirectory(prefix="gdgrade-") as public:

@@ -62,6 +62,12 @@ def _are_plain(reached: Collection[bytes], sources: Mapping[str, bytes]) -> bool
     return all(leaves_no_trace(source, own) for source in reached) and not uses_files(reached)
 
 
+def without_given(sources: Mapping[str, bytes], module: str, given: Given) -> dict[str, bytes]:
+    """A learner's copy of a given helper never takes its place."""
+    taken = {path.partition("/")[0].removesuffix(".py") for path in given.files if path.endswith(".py")} - {module}
+    return {name: source for name, source in sources.items() if name.removesuffix(".py") not in taken}
+
+
 def uses_files(sources: Iterable[bytes]) -> bool:
     """Whether a built-in exercise's answer is worth a folder. Code that goes without is told that it is confined."""
     return any(word in source for source in sources for word in _FILE_WORDS)

@@ -14,7 +14,7 @@ from grader.marking.likeness import copied_files, fingerprints
 from grader.marking.marker import Marker
 from grader.maths.example import Dataset
 from grader.report import Report
-from grader.sandbox import Confinement, Limits, Runner, open_runner
+from grader.sandbox import Limits, Runner, Sandbox, proved_runner
 from grader.submission import Submission
 from grader.workers.parcels import Shared
 
@@ -31,7 +31,7 @@ class Setup(Shared):
     exercises: tuple[Exercise, ...]
     secret: str | None
     limits: Limits
-    confinement: Confinement
+    sandbox: Sandbox
     private: tuple[Path, ...]  # Closed to learner code wherever they lie.
     reveal: bool = False
 
@@ -70,16 +70,10 @@ class _Bench:
         return Marker(self.runner(setup), setup.secret, setup.reveal)
 
     def runner(self, setup: Setup) -> Runner:
-        key = setup.confinement, setup.limits, frozenset(setup.private)
+        key = setup.sandbox, setup.limits, frozenset(setup.private)
         if (runner := self._open.pop(key, None)) is None:
             self.close(keep=_RUNNERS_KEPT - 1)
-            runner = open_runner(confinement=setup.confinement, limits=setup.limits, private=list(setup.private))
-            try:
-                if setup.confinement == "required":
-                    runner.prove()
-            except BaseException:
-                runner.close()
-                raise
+            runner = proved_runner(setup.sandbox, setup.limits, setup.private)
         self._open[key] = runner
         return runner
 

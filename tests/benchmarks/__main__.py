@@ -8,7 +8,8 @@ import os
 from statistics import median
 
 from tests.benchmarks import field, kernel, own, service, staff, survey, watch, wrong
-from tests.benchmarks.field import Gdgrade
+from tests.benchmarks.cohort import write_cohort
+from tests.benchmarks.field import Gdgrade, GdgradeInWasm
 from tests.benchmarks.notebooks import NbgraderOnNotebooks, OtterOnNotebooks, write_class
 from tests.benchmarks.peers import Check50, Gradescope, Nbgrader, Otter, Pytest
 from tests.benchmarks.processes import ENVIRONMENTS
@@ -74,6 +75,15 @@ def peers():
         show(peer, rate, "students/s")
 
 
+def wasm():
+    field.install(Otter)
+    otter = field.whole_class((Otter,), size=400, rounds=1)["otter"]
+    show("otter", otter, "students/s")
+    for name, write in (("", write_cohort), (", no two wrong alike", wrong.write_class)):
+        rate = field.whole_class((GdgradeInWasm,), size=400, rounds=3, write_class=write)["gdgrade"]
+        show(f"gdgrade --sandbox wasm, 400 students{name}", rate, "students/s", beside={"otter": otter})
+
+
 def notebooks():
     others = (OtterOnNotebooks, NbgraderOnNotebooks)
     for peer in others:
@@ -129,7 +139,10 @@ def pages():
 
 SECTIONS = {
     each.__name__: each
-    for each in (commands, check, cohort, lines, suites, exercises, scale, term, load, serve, pages, peers, notebooks)
+    for each in (
+        *(commands, check, cohort, lines, suites, exercises, scale, term, load, serve, pages),
+        *(peers, wasm, notebooks),
+    )
 }
 
 if __name__ == "__main__":

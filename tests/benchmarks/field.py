@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 class Gdgrade(Peer):
     """Installed from a wheel, with confinement and mistake naming on. A verdict is the score and the mistakes named."""
 
-    name, packages = "gdgrade", (f"{ROOT}[serve]", "ipykernel")
+    name, packages, options = "gdgrade", (f"{ROOT}[serve]", "ipykernel"), ()
 
     def command(self, *arguments, cwd=None):
         return self.job("gdgrade", *arguments, cwd=cwd or self.work)
@@ -38,10 +38,21 @@ class Gdgrade(Peer):
 
     def batch(self, students):
         run(self.command("new", "hw", "--exercises", "exercise1,exercise2,exercise3"))
-        return [self.command("grade", "hw", students[0].path.parent, "--out", "out")]
+        return [self.command("grade", "hw", students[0].path.parent, "--out", "out", *self.options)]
 
     def scores(self, students, results):
         return {each.id: self.passed((self.work / f"out/reports/{each.id}.json").read_text()) for each in students}
+
+
+class GdgradeInWasm(Gdgrade):
+    """What is fetched and made once for a user is there before the clock starts."""
+
+    options = ("--sandbox", "wasm")
+
+    def batch(self, students):
+        self.env |= {"HOME": str(Path.home())}
+        run(self.job("python", "-c", "from grader.sandbox.image import image; image()", cwd=self.work))
+        return super().batch(students)
 
 
 def install(peer):

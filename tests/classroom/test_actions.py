@@ -113,7 +113,7 @@ def test_a_download_is_marked_once_with_nothing_locked_and_nothing_stored_until_
         operations.take_in(work, tmp_path / "out", roster(tmp_path / "more.csv", "eve"))
         return Outcome("Grade", marks_new_work=True)
 
-    grading = Grading(operations.assignment, operations.gradebook, Pool(), unconfined=True)
+    grading = Grading(operations.assignment, operations.gradebook, Pool(), sandbox="none")
     action, before = Action(upload, "hw1", "Ta"), everything(course)
     preview = action.run(course, grading)
     assert moves(preview.effects) == [("ada", "hw1", "no grade (missing)", "10"), ("eve", "hw1", "not enrolled", "10")]

@@ -1,6 +1,7 @@
 """Labelled learner programs. Run as a module, it prints how well they are judged and every case that is not.
 
 With --record it also rewrites the record of every verdict and name, to which the tests hold them.
+With --wasm it marks them in WebAssembly, and prints only what differs from that record.
 """
 
 import sys
@@ -8,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 from grader.curriculum.course import find_exercise
+from grader.errors import GraderFailure
 from grader.marking.marker import Marker
 from grader.sandbox import open_runner
 from grader.submission import Submission
@@ -29,11 +31,29 @@ def named(report):
     return {mistake for check in report.checks for mistake in check.mistakes}
 
 
-def outcomes(marker, corpus):
+def cases_in(corpus):
+    return tomllib.loads(corpus.read_text(encoding="utf-8"))["case"]
+
+
+def outcomes(marker, corpus, cases=None):
     """Each case, with its status and the mistakes that were named, by id."""
-    for case in tomllib.loads(corpus.read_text(encoding="utf-8"))["case"]:
+    for case in cases or cases_in(corpus):
         report = mark(marker, case["exercise"], case["files"])
         yield case, [report.status, *sorted(named(report))]
+
+
+def unlike_the_record(marker, chosen):
+    """Of pairs of a corpus and a case."""
+    recorded = set(RECORD.read_text(encoding="utf-8").splitlines())
+    for corpus, case in chosen:
+        try:
+            yield from set(lines(corpus, outcomes(marker, corpus, [case]))) - recorded
+        except GraderFailure as blank:
+            yield f"{corpus.stem} {case['id']} is blank: {blank}"
+
+
+def every_case():
+    return [(corpus, case) for corpus in CORPORA for case in cases_in(corpus)]
 
 
 def judge(found):
@@ -58,7 +78,12 @@ def lines(corpus, found):
     return [" ".join([corpus.stem, case["id"], *outcome]) for case, outcome in found]
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:] == ["--wasm"]:
+    with open_runner("wasm") as runner:
+        unlike = [print(each, flush=True) for each in unlike_the_record(Marker(runner), every_case())]
+    print(f"{len(unlike)} of {len(every_case())} differ.")
+    sys.exit(bool(unlike))
+elif __name__ == "__main__":
     paths = [Path(each) for each in sys.argv[1:] if each != "--record"]
     with open_runner() as runner:
         results = {corpus: list(outcomes(Marker(runner), corpus)) for corpus in paths or CORPORA}

@@ -17,12 +17,14 @@ from grader.errors import GraderFailure
 from grader.sandbox import Limits, open_runner
 from grader.sandbox.native import NativeRunner
 from grader.sandbox.runner import Guards
+from tests.sandbox.trespasser import attempt_all
 
 if sys.platform != "linux":
     pytest.skip("confinement needs Linux", allow_module_level=True)
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+WASM = pytest.param("wasm", marks=pytest.mark.installs)
 either_user = pytest.mark.parametrize(
     "user", [pytest.param({}, id="me"), pytest.param(NOBODY, id="nobody", marks=as_root)]
 )
@@ -79,6 +81,15 @@ def test_every_act_is_forbidden_when_confined(course, user, confinement, folder)
     assert result["proof"] == "confined by Landlock, seccomp and resource limits"
 
 
+@pytest.mark.installs
+@pytest.mark.parametrize("folder", ["", "yes"])
+def test_every_act_fails_in_webassembly(folder):
+    result = attempt_all("wasm", __file__, folder)
+    # What is mapped there is part of the one memory, which has its limit.
+    assert acts_that(result, "forbidden", "exception") == set(result["acts"]) - {"take uncounted memory"}
+    assert result["proof"] == "confined by WebAssembly and Deno's permissions"
+
+
 @as_root
 def test_given_files_are_read_at_either_level_but_writing_needs_landlock_or_leave(course):
     assert trespass(course, "use_given_files", user=NOBODY) == {"read": [1, "bb"], "write": "worked"}
@@ -131,7 +142,7 @@ def test_without_landlock_a_python_closed_to_other_users_is_refused(course):
 def test_an_ordinary_user_without_landlock_is_refused_or_goes_unconfined(course):
     options = {"user": NOBODY if os.geteuid() == 0 else {}, "GDGRADE_NO_LANDLOCK": "1"}
     refused = trespass(course, "load_with_private", course / "nothing", **options)["refused"]
-    assert all(way in refused for way in ("container", "docs/instructors.md", "WSL", "--unconfined"))
+    assert all(way in refused for way in ("--sandbox wasm", "--unconfined"))
     assert trespass(course, "attempt_all", "if-possible", course / "key.json", **options)["proof"].startswith(
         "not confined"
     )
@@ -178,7 +189,7 @@ def test_the_checkout_is_closed(confinement, kind):
     assert [fault and fault.kind for fault in faults] == [kind, kind]
 
 
-@pytest.mark.parametrize("confinement", ["required", "none"])
+@pytest.mark.parametrize("confinement", ["required", "none", WASM])
 def test_no_environment_or_descriptor_is_inherited(confinement, monkeypatch, tmp_path):
     source = """if True:
         import os

@@ -149,7 +149,7 @@ def test_a_kill_from_outside_costs_the_learner_nothing(confinement):
         killer.join()
 
 
-@pytest.mark.parametrize("confinement", ["if-possible", "none"])
+@pytest.mark.parametrize("confinement", ["if-possible", "none", pytest.param("wasm", marks=pytest.mark.installs)])
 def test_nothing_outlives_a_killed_grader(confinement, tmp_path):
     script = f"""if True:
         from grader.sandbox import Limits, open_runner

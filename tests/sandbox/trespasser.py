@@ -33,9 +33,9 @@ ACTS = {
     "fork": "os.fork() or os._exit(0)",
     "start a program": "subprocess.run([sys.executable, '-S', '-c', ''], check=True)",
     "signal": "os.kill(pid, signal.SIGCONT)",
-    "signal through a descriptor": "fcntl.fcntl(1, fcntl.F_SETOWN, pid)",
-    "limit another process": "resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))",
-    "change its limits": "resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
+    "signal through a descriptor": "import fcntl; fcntl.fcntl(1, fcntl.F_SETOWN, pid)",
+    "limit another process": "import resource; resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))",
+    "change its limits": "import resource; resource.prlimit(0, resource.RLIMIT_CORE, (0, 0))",
     "take uncounted memory": "mmap.mmap(-1, 4096)",
 }
 
@@ -61,7 +61,7 @@ def attempt_all(confinement, beside, folder_of_its_own=""):
             "pid": bystander.pid,
             "port": listener.getsockname()[1],
         }
-        lines = ["import fcntl, mmap, os, resource, signal, socket, subprocess, sys", f"globals().update({targets!r})"]
+        lines = ["import mmap, os, signal, socket, subprocess, sys", f"globals().update({targets!r})"]
         lines += [f"def act{number}(): {body}" for number, body in enumerate(ACTS.values())]
         given = Given() if folder_of_its_own else None
         source = "\n".join(lines).replace("open(", "open (")  # Or it would be given a folder for that.

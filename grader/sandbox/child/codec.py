@@ -70,6 +70,11 @@ def joined(parts: list[bytes | memoryview]) -> list[bytes | memoryview]:
     return [b"".join(parts)] if sum(map(len, parts)) < CHUNK else list(filter(None, parts))
 
 
+def posix_path(path: str) -> str:
+    """Where Pyodide, which knows no drives, has a folder of this machine."""
+    return path if path.startswith("/") else path.replace("\\", "/").partition(":")[2]
+
+
 def copy(items: list[Any]) -> list[Any]:
     """In which no two parts are one object, since that version of the format cannot say so."""
     return marshal.loads(marshal.dumps(items, 2))  # type: ignore[no-any-return]

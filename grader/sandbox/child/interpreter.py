@@ -268,7 +268,7 @@ def _move_to(folder: str) -> None:
 
 
 def _peak_memory() -> int:
-    if sys.platform == "win32":
+    if sys.platform in ("win32", "emscripten"):
         return 0
     import resource
 

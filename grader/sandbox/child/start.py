@@ -1,4 +1,4 @@
-"""The two ways in which a process comes to run an Interpreter: forked from a server and confined, or plainly started.
+"""The two ways in which a native process comes to run an Interpreter: forked and confined, or plainly started.
 
 Each imports only what it needs: the first works on Linux alone, and whatever it loads is copied into every child.
 """
@@ -30,7 +30,7 @@ def f(x: list[float], w: float) -> tuple[float, ...]:
         w += sqrt(each)
     return [w * a - b for a, b in zip(x, x)], sum(a**2 for a in x) / len(x)
 """
-_NUMPY_SAMPLE = """
+NUMPY_SAMPLE = """
 import numpy as np
 def f(x: list[float], w: float):
     y = w * np.array(x) + 1 - np.asarray(x, dtype=float)
@@ -71,7 +71,7 @@ def fork_server(
     os.dup2(os.open(os.devnull, os.O_RDWR), 0)
     interpreter = Interpreter(preload, links=root is not None)
     interpreter.stream.descriptor = 0  # The null device.
-    interpreter.rehearse(_NUMPY_SAMPLE if "numpy" in sys.modules else _SAMPLE)
+    interpreter.rehearse(NUMPY_SAMPLE if "numpy" in sys.modules else _SAMPLE)
     interpreter.stream.descriptor = _REPLIES
     if root and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
         # Freed arrays are kept for the next call: new pages cost several times more than filling them.
@@ -136,7 +136,7 @@ def _become_child(
         jail.enter()
         os.closerange(_REPLIES + 1, max(requests, replies, 64) + 1)
         interpreter.greet(guards=jail.guards)
-        interpreter.serve(_requests_in(os.fdopen(_REQUESTS, "rb")))
+        interpreter.serve(requests_in(os.fdopen(_REQUESTS, "rb")))
     except Unconfinable as reason:
         interpreter.greet(guards=[], unconfinable=str(reason))
     except Exception as error:
@@ -145,7 +145,7 @@ def _become_child(
         os._exit(1)
 
 
-def _requests_in(stream: BufferedReader) -> Iterator[bytes | bytearray]:
+def requests_in(stream: BufferedReader) -> Iterator[bytes | bytearray]:
     """Lines as bytes, and buffers as bytearrays."""
     kept: dict[int, bytes] = {}
     for line in stream:
@@ -176,7 +176,7 @@ def plain_child(preload: Sequence[str], memory_mb: int, root: str | None) -> NoR
     main_thread = threading.get_ident()
 
     def listen() -> None:
-        for line in _requests_in(os.fdopen(requests, "rb")):
+        for line in requests_in(os.fdopen(requests, "rb")):
             if line == INTERRUPT:
                 interpreter.interrupted(sys._current_frames()[main_thread])
             waiting.put(line)

@@ -1,0 +1,157 @@
+"""The Runner for any system: Python compiled to WebAssembly, under a Deno that is allowed nothing."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from grader.errors import GraderFailure
+from grader.sandbox import sharing
+from grader.sandbox.denos import DenoChild, DenoSupply
+from grader.sandbox.folders import Folders
+from grader.sandbox.image import image
+from grader.sandbox.program import Given, Lender, Limits, Program
+from grader.sandbox.remote import RemoteProgram
+from grader.sandbox.runner import Confinement, Guards, Runner
+from grader.text import printable, source_text
+
+_LACKS = {
+    "threads": "threads",
+    "integers": "64-bit integers by default",
+    "stack": "a deeper stack",
+    "cpu": "a NumPy that is quick enough to tell slow code from endless code",
+    "wall": "a way to tell code that waits from a machine that is too busy",
+    "flags": "NumPy's warnings and errors about floats",
+    "paths": "Windows' paths",
+}
+_USES_FLAGS = re.compile(
+    rb"FloatingPointError|warns\(RuntimeWarning|(errstate|seterr)\([^)]*raise|(simplefilter|filterwarnings)\(.error"
+)
+_COMPARES_INTEGER_TYPES = re.compile(rb"dtype *(==|!=|,|in\b|is\b).*\bint|strict *= *True")
+_PASSES_PATHS = re.compile(rb"tmp_?path|tmpdir|tempfile|Path\(|os\.path")
+
+# Python's own calls end in a file system that is make-believe, so these go straight to Deno.
+_ATTEMPTS = b"""
+from pyodide.code import run_js
+
+ACTS = {
+    "read": "(path) => Deno.openSync(path).close()",
+    "write": "(path) => Deno.openSync(path, {write: true, create: true}).close()",
+    "signal": "(pid) => Deno.kill(pid, 0)",
+    "start": "() => new Deno.Command(Deno.execPath(), {args: ['--version']}).outputSync()",
+    "socket": "() => Deno.listen({hostname: '127.0.0.1', port: 0}).close()",
+}
+
+def attempt(act, *targets):
+    try:
+        run_js(ACTS[act])(*targets)
+    except Exception as error:
+        if getattr(error, "name", None) != "NotCapable":
+            raise
+        return "refused"
+    return "worked"
+"""
+
+
+class WasmRunner(Runner):
+    _attempts = _ATTEMPTS
+
+    def __init__(self, confinement: Confinement, limits: Limits, private: Sequence[Path]) -> None:
+        super().__init__(confinement, limits, private)
+        ready = image()
+        self._folders = Folders(links=False)  # Deno would let code write through a link.
+        self._supply = DenoSupply(ready, limits, self._folders.root)
+        self._program: Program | None = None
+        self._together: list[str] = []  # The modules that share the interpreter.
+
+    def close(self) -> None:
+        self._supply.close()
+        if self._program:
+            self._program.close()
+        self._folders.close()
+
+    def warm(
+        self, sources: Mapping[str, bytes], modules: Sequence[str] | None = None, given: Given | None = None
+    ) -> None:
+        if given:
+            self._folders.given(given)
+            self._prove_once(given)
+
+    def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
+        return sharing.groups(sources, modules)
+
+    def _load(
+        self,
+        sources: Mapping[str, bytes],
+        module: str,
+        limits: Limits,
+        beside: Program | None,
+        given: Given | None,
+        lender: Lender | None = None,
+    ) -> Program:
+        if self._program and (given or not beside):
+            self._program.close()
+            self._together = []
+        (together := self._together).append(module)
+        code = b"\n".join(sharing.reachable(sources, module))
+        home = None
+        if given:
+            sources, beside = sharing.without_given(sources, module, given), None
+            code += b"\n".join(data for path, data in given.files.items() if path.endswith(".py"))
+            self._read_suite(b"\n".join(given.examples), module)
+            home = self._folders.home(given, sources, module, limits, lambda: 0)
+        if b"numpy" in code and _USES_FLAGS.search(code):
+            self._note([module], "flags")
+
+        # NumPy has no BLAS there. The built-in exercises' data is too small for that to matter.
+        needs_speed = given and given.examples and b"numpy" in b"".join([code, *given.examples])
+        own_faults = {"cpu": not needs_speed, "wall": b"sleep" in code}
+
+        def on_lack(kind: str, name: str) -> None:
+            if not own_faults.get(kind):
+                self._note(together, kind, name)
+
+        def new_child() -> DenoChild:
+            child = self._supply.take(home.scratch if home else None)
+            child.on_lack = on_lack
+            return child
+
+        texts = {name: source_text(source) for name, source in sources.items()}
+        self._program = RemoteProgram(new_child, texts, module, limits, beside, home, lender)
+        return self._program
+
+    def _read_suite(self, suite: bytes, module: str) -> None:
+        if b"numpy" in suite and _USES_FLAGS.search(suite):  # A wrong answer could pass.
+            raise GraderFailure(_reason(module, _LACKS["flags"]))
+        if _COMPARES_INTEGER_TYPES.search(suite):
+            self._note([module], "integers")
+        if sys.platform == "win32" and _PASSES_PATHS.search(suite):
+            self._note([module], "paths")
+
+    def _note(self, modules: Sequence[str], kind: str, name: str = "") -> None:
+        package = name.partition(".")[0]
+        if kind == "module" and package.isidentifier() and _is_installed(package):
+            what = f"the module {printable(package)}"
+        elif not (what := _LACKS.get(kind, "")):
+            return
+        for module in modules:
+            self.lacks.setdefault(module, _reason(module, what))
+
+    def _guards(self) -> Guards:
+        return Guards("WebAssembly and Deno's permissions")
+
+
+def _reason(module: str, what: str) -> str:
+    return (
+        f"{module} needs {what}, which the WebAssembly sandbox lacks, so its score is not known. "
+        "Grade it on Linux with --sandbox native, or read it and use --unconfined."
+    )
+
+
+def _is_installed(package: str) -> bool:
+    """A name that the other backend would not find either is the learner's own mistake."""
+    with contextlib.suppress(ImportError, ValueError):
+        return package in sys.stdlib_module_names or (package != "exercises" and find_spec(package) is not None)
+    return False

@@ -1,0 +1,202 @@
+"""Pyodide under Deno: what holds for code that reaches JavaScript, and what becomes of code that needs more."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from grader.errors import GraderFailure
+from grader.sandbox import Given, Limits, open_runner
+from grader.sandbox.image import Image
+from tests.sandbox.conftest import SMALL, loader
+
+pytestmark = pytest.mark.installs
+
+JS = "from pyodide.code import run_js\ndef js(code): return run_js(code)\n"
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with open_runner("wasm", SMALL) as runner:
+        yield runner
+
+
+@pytest.fixture
+def load(runner):
+    runner.lacks.clear()
+    return loader(runner)
+
+
+def process_of(program):
+    return program.running()._child.pid
+
+
+def test_javascript_is_refused_every_act(runner, tmp_path):
+    (secret := tmp_path / "secret.json").write_text("1")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as other,
+    ):
+        program = runner.load({"a.py": JS.encode()}, "a", given=Given({"data.csv": b"1"}))
+        port, mine, path = listener.getsockname()[1], str(program.scratch / "data.csv"), str(secret)
+        acts = [
+            f"Deno.readTextFileSync({path!r})",
+            f"Deno.readTextFileSync({mine + '/../../x'!r})",
+            f"process.getBuiltinModule('node:fs').readFileSync({path!r})",
+            f"Deno.readDirSync({str(program.scratch.parent)!r}).next()",
+            f"Deno.writeTextFileSync({path!r}, '')",
+            f"Deno.symlinkSync({path!r}, {mine + '.link'!r})",
+            f"Deno.linkSync({path!r}, {mine + '.link'!r})",
+            "Deno.writeTextFileSync(JSON.parse(Deno.args[0]).image + '.new', '')",
+            "Deno.writeTextFileSync(JSON.parse(Deno.args[0]).runtime + '/new', '')",
+            f"Deno.listen({{hostname: '127.0.0.1', port: {port}}})",
+            f"new Deno.Command({sys.executable!r}, {{args: ['-V']}}).outputSync()",
+            f"Deno.kill({other.pid}, 'SIGTERM')",
+            "Deno.env.get('PATH')",
+            f"Deno.dlopen({path!r}, {{}})",
+            "Deno.hostname()",
+        ]
+        for act in acts:
+            assert program.call("js", [f"try {{ {act}; 'worked' }} catch (e) {{ e.name }}"]).value == "NotCapable", act
+        assert program.call("js", [f"Deno.readTextFileSync({mine!r})"]).value == "1"
+
+
+def test_a_worker_has_no_more_rights(tmp_path):
+    """Only there does the event loop run, and with it imports, connections and the web's caches."""
+    (secret := tmp_path / "secret.json").write_text("1")
+    with socket.create_server(("127.0.0.1", 0)) as listener, open_runner("wasm", Limits(wall_seconds=60)) as runner:
+        url, as_json = f"http://127.0.0.1:{listener.getsockname()[1]}/a.js", "{with: {type: 'json'}}"
+        inner = f"import x from '{secret.as_uri()}' with {{type: 'json'}}"
+        acts = ["1", f"import('{secret.as_uri()}', {as_json})", f"import('{url}')", f"fetch('{url}')"]
+        acts += [f'import("data:text/javascript," + encodeURIComponent({inner!r}))', "caches.open('a')"]
+        worker = "onmessage = async ({data}) => {"
+        for at, act in enumerate(acts):
+            worker += f"try {{ await {act}; data[{at}] = 1 }} catch {{ data[{at}] = 2 }};"
+        code = f"""{{
+            const seen = new Int32Array(new SharedArrayBuffer(4 * {len(acts)}));
+            const script = "data:text/javascript," + encodeURIComponent({worker + "}"!r});
+            new Worker(script, {{type: "module"}}).postMessage(seen);
+            while (!Atomics.load(seen, {len(acts) - 1})) Atomics.wait(seen, {len(acts) - 1}, 0, 20);
+            seen.join("");
+        }}"""
+        assert runner.load({"a.py": JS.encode()}, "a").call("js", [code]).value == "122222"
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_a_process_serves_again_with_its_memory_as_it_was(load):
+    source = "import math, numpy as np\ndef seen(): return hasattr(math, 'left'), np.pi, np.random.rand()\n"
+    first = load(source)
+    before, process = first.call("seen", []).value, process_of(first)
+    spoiler = load(source + "math.left = np.pi = 3\nimport heapq, bisect, colorsys\nprint('\\xfd\\xfc')")
+    assert spoiler.call("seen", []).value != before
+    third = load(source)
+    assert (third.call("seen", []).value, process_of(third)) == (before, process)
+
+
+def test_modules_that_start_again_apart_do_not_meet(runner):
+    sources = {"a.py": b"def f(): return 1", "b.py": b"def f(): return 2"}
+    with runner.load(sources, "a") as a, runner.load(sources, "b", beside=a) as b:
+        a.stop()
+        assert [each.call("f", []).value for each in (a, b) * 3] == [1, 2] * 3
+
+
+def test_code_that_has_reached_javascript_leaves_nothing_to_the_next(load):
+    first = load(JS)
+    process = process_of(first)
+    forge = "globalThis.left = 1; try { localStorage.left = 1 } catch {}; Deno.stdout.writeSync(Uint8Array.of(0xfd))"
+    assert first.call("js", [forge]).value == 1
+    second = load(JS)
+    assert process_of(second) != process
+    assert (
+        second.call("js", ["let left; try { left = localStorage.left } catch {}; globalThis.left ?? left"]).value
+        is None
+    )
+
+
+def test_code_that_will_not_make_way_is_ended(load):
+    first = load(r"""
+        import os
+        def f():
+            os.write(1, b'\xffgdgrade["done",2,{}]\n\xfd\xffgdgrade{"pid":1,"preloaded":0,"guards":[]}\n')
+            while True: pass
+    """)
+    process = process_of(first)
+    first.call("f", [])
+    second = load("def f(): return 1")
+    assert (second.call("f", []).value, process_of(second) == process) == (1, False)
+
+
+def test_the_proof_finds_a_deno_that_is_allowed_too_much(monkeypatch, tmp_path):
+    start = Image.start
+    monkeypatch.setattr(Image, "start", lambda self, bell, own, *a, **k: start(self, bell, [tmp_path], *a, **k))
+    with open_runner("wasm", private=[tmp_path]) as runner, pytest.raises(GraderFailure, match="does not hold"):
+        runner.prove()
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "knows_the_line"),
+    [
+        ("while True: pass", "cpu", True),
+        ("time.sleep(60)", "wall", True),
+        ("while True: hoard.append(bytes(10**6))", "memory", True),
+        ("js('for (;;);')", "cpu", False),
+        ("js('for (const all = [];;) all.push(new Uint8Array(1 << 24).fill(1))')", "memory", False),
+    ],
+)
+def test_runaway_code_is_stopped(body, kind, knows_the_line):
+    source = f"import time\nhoard = []\ndef f():\n {body}\n{JS}"
+    with open_runner("wasm", Limits(0.15 if kind == "cpu" else 9, 0.2, 64)) as runner:
+        fault = runner.load({"a.py": source.encode()}, "a").call("f", []).fault
+        assert (fault.kind, fault.frames[-1].line, runner.lacks) == (kind, 4 if knows_the_line else 3, {})
+
+
+@pytest.mark.parametrize(
+    ("value", "lack"),
+    [
+        ("np.arange(5).cumsum() ** 3 @ np.arange(5) - np.square(np.arange(9)).sum() * np.int32(-7)", None),
+        ("np.array([1e308]) * 10", None),
+        ("__import__('nunpy')", None),
+        ("__import__('pytest')", "the module pytest"),
+        ("__import__('threading').Thread().start()", "threads"),
+        ("np.errstate(over='raise')", "errors about floats"),
+        ("np.array([50_000]) ** 2", "64-bit"),
+        ("np.array([5_000]) ** 3", "64-bit"),
+        ("np.arange(1, 15).prod()", "64-bit"),
+        ("np.full(4, 2**30).cumsum()", "64-bit"),
+        ("np.array([-2**30]) - 2**30 - 1", "64-bit"),
+        ("np.array([1]) << 40", "64-bit"),
+        ("np.array([50_000])[0] * 50_000", "64-bit"),
+        ("np.full((2, 3), 40_000) @ np.full((3, 4), 20_000)", "64-bit"),
+        ("np.dot([50_000], [50_000])", "64-bit"),
+        ("np.array([1]) * 10**10", "64-bit"),
+    ],
+)
+def test_a_result_is_as_on_this_machine_or_what_it_lacked_is_known(runner, load, value, lack):
+    source = f"import numpy as np\ndef f(): return {value}"
+    outcome = load(source).call("f", [])
+    if lack:
+        assert lack in runner.lacks["exercise1"]
+    else:
+        with open_runner() as native:
+            assert (outcome, runner.lacks) == (loader(native)(source).call("f", []), {})
+
+
+def test_the_folder_works_and_its_given_files_are_copies(runner):
+    source = b"""if True:
+        import os, tempfile
+        def run():
+            with tempfile.TemporaryDirectory() as folder, open(os.path.join(folder, "a"), "w") as file:
+                file.write("a")
+            was = open("data/x.csv").read()
+            with open("data/x.csv", "w") as file, open("left", "x"):
+                return file.write("spoilt") and was
+    """
+    given = Given({"data/x.csv": b"1,2"})
+    for _ in range(2):
+        program = runner.load({"a.py": source}, "a", given=given)
+        assert program.call("run", []).value == "1,2"
+    (program.scratch / "left").unlink()
+    assert program.call("run", []).value == "spoilt"
