@@ -197,21 +197,21 @@ class _Layout:
             return file
         origin, lines = self._origins[file.path], source_text(file.data).split("\n")
         body = usage.tree_of(file).body
-        if any(
-            "__all__" in usage.bound_by(each) for each in body
-        ):  # Or `import *` would fail on the first that is absent.
-            offered = sorted(
-                {name for each in body if isinstance(each, ast.ImportFrom) for name in usage.bound_by(each)}
-            )
-            lines += [f"__all__ = [name for name in __all__ if name in globals() or name not in {offered}]", ""]
-        for node in reversed([each for each in body if isinstance(each, ast.Import | ast.ImportFrom)]):
-            if any(self._roles.resolve(each, origin.path) for each in usage.modules_in([node], file.path)):
-                lines[node.lineno - 1 : node.end_lineno] = [
-                    "try:",
-                    f"    {ast.unparse(node)}",
-                    "except ImportError:",
-                    "    pass",
-                ]
+        gathering = [
+            node
+            for node in body
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            and any(self._roles.resolve(each, origin.path) for each in usage.modules_in([node], file.path))
+        ]
+        if gathering and any("__all__" in usage.bound_by(each) for each in body):  # Or `import *` would fail.
+            lines += ["__all__ = [name for name in __all__ if name in globals()]", ""]
+        for node in reversed(gathering):
+            lines[node.lineno - 1 : node.end_lineno] = [
+                "try:",
+                f"    {ast.unparse(node)}",
+                "except ImportError:",
+                "    pass",
+            ]
         return Material(file.path, "\n".join(lines).encode())
 
     def _packages_of_tests(self) -> Iterator[Material]:

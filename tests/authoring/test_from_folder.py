@@ -134,7 +134,7 @@ LAYOUTS = {
     },
     "packages that gather with a star": {
         "course/__init__.py": "from .tools import *\n",
-        "course/tools/__init__.py": "from .other import ONE\nfrom .utils import mean\n__all__ = ['ONE', 'mean']\n",
+        "course/tools/__init__.py": "from .other import *\nfrom .utils import mean\n__all__ = ['ONE', 'mean']\n",
         "course/tools/other.py": "ONE = 1\n",
         "course/tools/utils.py": UTILS,
         "course/linreg.py": SOLUTION.replace("from utils", "from course"),
