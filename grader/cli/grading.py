@@ -1,21 +1,19 @@
-"""`grade`, `regrade`, `undo`, `mark`, `override` and `explain`, and how they tell of the class."""
+"""`grade`, `regrade`, `undo`, `mark`, `override` and `explain`."""
 
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from grader.cli.options import assignment_argument
+from grader.cli.results import NOT_REFRESHED, publish_and_tell, report_run
 from grader.cli.staff import (
     assignments_in,
-    echo_changes,
     echo_some,
     opening,
     operating,
@@ -28,13 +26,12 @@ from grader.cli.staff import (
     who_and_what,
     workers_option,
 )
-from grader.errors import GraderFailure, UnusableInput
-from grader.text import counted, printable
+from grader.errors import UnusableInput
+from grader.text import counted
 
 if TYPE_CHECKING:
     from grader.classroom.grading import Grading
     from grader.classroom.operations import MarkingRun, Operations
-    from grader.classroom.summary import Summary
     from grader.gradebook.history import Effect
     from grader.lms.roster import Student
     from grader.sandbox import Sandbox
@@ -45,12 +42,6 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 refresh_option = click.option("--out", type=_FOLDER, help="Write grades.csv and the reports anew in this folder.")
 _attempt_option = click.option(
     "--attempt", type=int, metavar="N", help="Which attempt. By default, the one that counts."
-)
-_NOT_REFRESHED = "The gradebook has changed; any grades.csv written earlier has not. To write it anew, add --out DIR."
-_MOST_TO_SETTLE = 50
-_HOW_TO_MEND = (
-    "To give them a grade, put the files right (unzip a download first) and grade that folder,\n"
-    'or set the marks: gdgrade override ASSIGNMENT STUDENT SCORE --reason "..." [--exercise N]'
 )
 
 
@@ -110,7 +101,7 @@ def grade(
                 f"Nothing says when this was handed in, so for {counted(len(unordered), 'student')} it counts as newer "
                 f"than their earlier work. If it is older, run: gdgrade undo {assignment}"
             )
-        _report(run, operations, out, executor)
+        report_run(run, operations, out, executor)
     if len(intake.deliveries) > 1 and not any(each.owners for each in intake.deliveries):
         raise UnusableInput(f"None of the work in {submissions} matches a student. The reasons are listed above.")
 
@@ -152,7 +143,7 @@ def regrade(
             click.echo(
                 f"Marked {counted(run.marked - len(run.failures), 'attempt')} again: {len(run.changes)} changed."
             )
-            _report(run, operations, results, executor, with_others=is_named)
+            report_run(run, operations, results, executor, with_others=is_named)
 
 
 @click.command()
@@ -178,7 +169,7 @@ def undo(assignment: Path, out: Path | None, workers: int | None, sandbox: "Sand
             f"and {counted(undone.revisions, 'mend')} of earlier ones or of their times."
         )
         run = _marked(operations, partial(_grading, operations, executor, sandbox), elsewhere=elsewhere)
-        _report(run, operations, out, executor)
+        report_run(run, operations, out, executor)
 
 
 @click.command()
@@ -331,9 +322,9 @@ def refresh(operations: "Operations", out: Path | None) -> None:
     """After a decision of staff's, for which nothing was marked."""
     if out:
         with start_workers(None, None) as executor:
-            _publish(operations.summary(), operations, out, executor)
+            publish_and_tell(operations.summary(), operations, out, executor)
     else:
-        click.echo(_NOT_REFRESHED)
+        click.echo(NOT_REFRESHED)
 
 
 @contextmanager
@@ -388,74 +379,3 @@ def _grading(operations: "Operations", executor: Executor, sandbox: "Sandbox", *
 
     assignment, gradebook = operations.assignment, operations.gradebook
     return Grading(assignment, gradebook, executor, sandbox=sandbox, **options)
-
-
-def _report(
-    run: "MarkingRun", operations: "Operations", out: Path | None, executor: Executor, with_others: bool = True
-) -> None:
-    from grader.classroom.explanation import change_line
-    from grader.classroom.grading import NO_POINTS
-
-    # A class's first grades are no news, and would bury what is.
-    is_first = len(run.changes) == len(run.summary.totals) and all(each.old.status == "missing" for each in run.changes)
-    if not is_first:
-        echo_some(f"Grades that changed ({len(run.changes)}):", list(map(change_line, run.changes)), most=None)
-    if with_others and (course := operations.course) and course.settings.slip_days:
-        echo_changes(each for each in course.all().values() if each is not operations)
-    if out:
-        _publish(run.summary, operations, out, executor)
-    elif run.changes:
-        click.echo(_NOT_REFRESHED)
-    unmarked = f"{counted(len(run.failures), 'attempt')} could not be marked, and no score follows from that"
-    if ours := [cause for cause in run.failures if cause != NO_POINTS]:
-        raise GraderFailure(f"{unmarked}. Run this again to retry. The first cause: {printable(ours[0])}")
-    if run.failures:
-        raise UnusableInput(f"{unmarked}: {NO_POINTS}.")
-
-
-def _publish(summary: "Summary", operations: "Operations", out: Path, executor: Executor) -> None:
-    """Writes the results, and shows whatever a person has to look at."""
-    from grader.classroom.grades import joined
-    from grader.classroom.summary import GRADES, INDEX, publish, shared_bugs
-    from grader.render.text import example_of
-
-    publish(summary, operations.gradebook, out, executor)
-    figures = f" Mean {summary.mean}, median {summary.median}, out of {summary.max_score}." if summary.totals else ""
-    expected = [each for each in summary.grades if not each.is_exempt]
-    click.echo(f"Graded {len(summary.totals)} of {counted(len(expected), 'student')}.{figures}")
-    echo_some("No grade is due:", [f"{each.student.id}: {each.status}" for each in summary.grades if each.is_exempt])
-    common = [f"{each.title}: {counted(len(each.students), 'student')}" for each in summary.mistakes[:3]]
-    echo_some("Commonest mistakes:", common)
-    for bug in shared_bugs(summary, operations.gradebook)[:3]:
-        heading = f"{len(bug.students)} students share an unnamed bug in {bug.exercise}, such as {bug.students[0].id}:"
-        click.echo("\n".join([printable(heading), *example_of(bug.example)]))
-    echo_some("Left blank, as nothing was handed in:", [each.student.id for each in summary.ungraded if each.is_absent])
-    blank = [each for each in summary.ungraded if not each.is_absent and each.status != "needs_mark"]
-    echo_some("Left blank:", [f"{each.student.id}: {each.status}: {each.reason}" for each in blank], _MOST_TO_SETTLE)
-    if any(each.status in ("missing", "duplicate", "unusable") for each in blank):
-        click.echo(_HOW_TO_MEND)
-    unmatched = [f"{each.label}: {each.reason}" for each in summary.unmatched]
-    echo_some("Not graded, since it matches no student:", unmatched, _MOST_TO_SETTLE)
-    flagged = [f"{each.student.id}: {joined(each.flags)}" for each in summary.flagged]
-    echo_some("Graded, but for you to look at:", flagged, _MOST_TO_SETTLE)
-    if summary.untimed:
-        click.echo(f"No trusted time, so counted as on time: {counted(len(summary.untimed), 'student')}. See --times.")
-    if operations.assignment.questions:
-        _publish_answers(summary, operations, out)
-    click.echo(f"Grades: {out / GRADES}\nClass report: {out / INDEX}")
-
-
-def _publish_answers(summary: "Summary", operations: "Operations", out: Path) -> None:
-    from grader.classroom.questions import ANSWERS, TABLE, write_answers
-
-    table = out / ANSWERS / TABLE
-    command = shlex.join(
-        ["gdgrade", "mark", relpath(operations.assignment.folder), "--from", str(table), "--out", str(out)]
-    )
-    waiting = [each.id for each in summary.waiting]
-    echo_some(f"Left blank until a person marks them ({len(waiting)}, needs_mark):", waiting)
-    if not write_answers(operations, summary.grades, out):
-        click.echo(f"{table} is open, or holds marks that have not been taken, so it was not brought up to date.")
-        click.echo(f"Save and close it, then run: {command}")
-    elif waiting:
-        click.echo(f"Read the answers in {out / ANSWERS}, fill in {TABLE} there, and run: {command}")

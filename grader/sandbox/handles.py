@@ -360,25 +360,25 @@ class LearnerModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
         link: Link = vars(self)["__link__"]
         if name == "__all__":
-            return link.exported(self)
+            return link.variables.exported(self)
         if name == "__file__":
             return link.path_to(f"{vars(self)['__stem__']}.py")
         if (is_special(name) and name not in ("__version__", "__author__")) or name.startswith(_PYTESTS):
             raise AttributeError(name)
-        return link.variable(self, name)
+        return link.variables.get(self, name)
 
     def __getattribute__(self, name: str) -> Any:
         link = super().__getattribute__(name).get("__link__") if name == "__dict__" else None
         if link and link.is_in_suite((caller := sys._getframe(1)).f_code.co_filename):
-            return MappingProxyType(link.variables(self, caller.f_globals))  # A change to it would go nowhere.
-        return vars(self)["__link__"].variable(self, name) if name == "__doc__" else super().__getattribute__(name)
+            return MappingProxyType(link.variables.all(self, caller.f_globals))  # A change to it would go nowhere.
+        return vars(self)["__link__"].variables.get(self, name) if name == "__doc__" else super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if is_special(name):
             super().__setattr__(name, value)
         else:
             vars(self)["__replaced__"] = getattr(self, name, MISSING)
-            vars(self)["__link__"].assign(self, name, value)
+            vars(self)["__link__"].variables.assign(self, name, value)
 
     def __delattr__(self, name: str) -> None:
         vars(self)["__link__"].ask("delete", self, name)

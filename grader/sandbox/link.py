@@ -1,6 +1,5 @@
 """A learner's module as an instructor's suite uses it: asking its process, and running callbacks for it."""
 
-import builtins
 import linecache
 import sys
 import time
@@ -17,7 +16,7 @@ from grader.sandbox import mocks
 from grader.sandbox.child.ambience import Ambience
 from grader.sandbox.child.codec import MAX_LINK_TEXT, Garbled, TooLarge, encode, parse, read_value
 from grader.sandbox.child.kinds import checked
-from grader.sandbox.child.objects import given_modules, is_special
+from grader.sandbox.child.objects import given_modules
 from grader.sandbox.child.promises import MADE, WITHDRAWN
 from grader.sandbox.child.wire import data_kind
 from grader.sandbox.conversation import Conversation, Killed
@@ -31,10 +30,10 @@ from grader.sandbox.replies import Parcel
 from grader.sandbox.stubs import Stub
 from grader.sandbox.surroundings import Surroundings, share_figures
 from grader.sandbox.transcript import Hearing, Recorder, Transcript, followed
+from grader.sandbox.variables import Variables
 
 _CALLS_KEPT = 50
 _ASIDES = (tuple, str, tuple, tuple, str)
-_NOT_IMPORTED_BY_STAR = ("test", "Test", "setup", "setUp", "teardown", "tearDown", "pytest", "_pytest")
 
 
 class Link:
@@ -43,17 +42,14 @@ class Link:
         self.contacts = 0  # How often the learner's process has been asked anything.
         self._given, self._tree = given_modules(program.given_files), tree
         self._stub = Stub(stub, self._given) if stub else None
-        self._exported: set[str] = set()
+        self.variables = Variables(self, self._stub)
         self._attach(program)
         self._recorder = Recorder()
         self._modules: dict[str, LearnerModule] = {}
-        self._assigned: set[str] = set()
         self._classes: dict[tuple[str, str], type] = {}
         self._earlier_classes: dict[tuple[str, str], type] = {}
         self._faults: dict[int, tuple[BaseException, Fault]] = {}
-        self._changed: dict[
-            int, tuple[Any, Any]
-        ] = {}  # Arguments that calls have changed, each with a copy from before.
+        self._changed: dict[int, tuple[Any, Any]] = {}  # Arguments that calls have changed, and copies from before.
         self._stop: Fault | None = None
         self._last_stop = Fault("crash", "", "This object of the student's has ended, with the test that made it.")
         self._conversation: Conversation | None = None
@@ -62,7 +58,6 @@ class Link:
         self._surroundings: Surroundings | None = None
         self._era = 0  # It ends when the learner's process withdraws its promises of what names mean.
         self._promise = ""  # What its last message said of them.
-        self._promised: dict[str, dict[str, tuple[int, Any]]] = {}  # Those of modules. A handle holds its own.
         self._turn = RLock()  # A test's threads take turns. A callback may ask in the middle of its caller's.
         self._is_copying = False
         self._warnings: list[tuple[type[Warning], str]] = []
@@ -125,10 +120,6 @@ class Link:
             module = self._modules[stem] = LearnerModule(stem)
             vars(module).update(__link__=self, __stem__=stem)
         return self._modules[stem]
-
-    def defined(self, names: Collection[str]) -> set[str]:
-        """Those that the module has. Unlike its `dir`, the answer is the same for most learners."""
-        return {name for name in self.ask("among", self.module, tuple(sorted(names))) if type(name) is str} & {*names}
 
     def share_surroundings(self, words: set[str], name: str) -> None:
         """Each costs time, so only those that the `words` of the suite speak of. `name` is its name for the module."""
@@ -214,36 +205,6 @@ class Link:
             self.calls.append(crossing)
             del self.calls[:-_CALLS_KEPT]
         return crossing.value
-
-    def variable(self, module: ModuleType, name: str) -> Any:
-        stub = self._stub if module is self.module and name not in self._assigned else None
-        try:
-            is_known = stub and name in self._exported and stub.imports(name)
-            value = None if is_known else self.attribute(module, name, self._promised.setdefault(module.__name__, {}))
-        except AttributeError:
-            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}") from None
-        if stub and stub.imports(name):
-            return stub.imported(name)  # A test's `np` must not be the learner's to define.
-        if is_remote(value) and callable(value) and not about(value).path and not about(value).is_tests:
-            about(value).path, about(value).name = (vars(module)["__stem__"], name), name
-        return value
-
-    def assign(self, module: ModuleType, name: str, value: Any) -> None:
-        self.ask("set", module, name, value)
-        self._assigned.add(name)
-
-    def exported(self, module: ModuleType) -> list[str]:
-        """For `import *`, which must not replace a suite's own tools or add to its tests."""
-        if self._stub and module is self.module:
-            self._exported = self.defined([name for name in self._stub.names if not name.startswith("_")])
-            return sorted(self._exported)
-        return [name for name in _harmless(dir(module)) if not name.startswith("_")]
-
-    def variables(self, module: ModuleType, taken: Collection[str] = ()) -> dict[str, Any]:
-        """Beyond the stub's, none that could replace a test's own tools: the built-in names, and those `taken`."""
-        exported = self.exported(module)
-        more = [name for name in _harmless(dir(module)) if name not in taken and not is_special(name)]
-        return {name: getattr(module, name) for name in (*exported, *more)}
 
     def place_of(self, function: Any) -> tuple[str, int, str]:
         match self.ask("place", function):
@@ -474,10 +435,6 @@ class Link:
         file, text = str(Path(self._program.scratch or "", name)), self._program.sources.get(name, "")
         linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
         return file
-
-
-def _harmless(names: list[str]) -> list[str]:
-    return [name for name in names if not name.startswith(_NOT_IMPORTED_BY_STAR) and not hasattr(builtins, name)]
 
 
 def _ids_in(value: Any) -> Iterator[int]:

@@ -138,7 +138,7 @@ class Session:
     def _collect(self, session: pytest.Session) -> None:
         self._missing = set(self._undefined)
         with suppress(Stopped):
-            self._missing -= self._link.defined(self._missing) if self._missing else set()
+            self._missing -= self._link.variables.defined(self._missing) if self._missing else set()
         items: list[pytest.Item] = []
         with imports.standing_in(self._link.module, self._missing):
             try:

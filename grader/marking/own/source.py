@@ -147,7 +147,7 @@ def _use_the_stubs_doctests(link: "Link", exercise: Exercise, root: Path) -> Non
         if not link.holds(value):
             return find(finder, value, *arguments, **keywords)
         start = "" if value is link.module else link.name_of(value) + "."
-        names = link.variables(link.module) | (keywords.get("extraglobs") or {})
+        names = link.variables.all(link.module) | (keywords.get("extraglobs") or {})
         found = [
             doctest.DocTestParser().get_doctest(text, names, f"{exercise.id}.{name}".rstrip("."), exercise.file, 0)
             for name, text in docstrings.items()
