@@ -254,6 +254,8 @@ def _effects(before: Grades, after: Grades, name: str | None) -> list[Effect]:
 
 
 def _is_fall(old: Grade | ListedGrade | None, new: Grade | ListedGrade | None) -> bool:
+    if new and new.status in ("excused", "dropped"):
+        return False
     return bool(old and old.total is not None and (not new or new.total is None or new.total < old.total))
 
 

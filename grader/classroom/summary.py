@@ -21,7 +21,7 @@ from grader.gradebook.records import Unmatched
 from grader.lms.roster import Student
 from grader.lms.table import write_csv
 from grader.maths.mistakes import CATALOGUE
-from grader.render.html import Cover, page
+from grader.render.html import Cover, page, with_id
 from grader.report import Check, Report, marks
 from grader.workers import jobs
 from grader.workers.pool import as_finished
@@ -174,8 +174,7 @@ def cover_of(grade: Grade, title: str, zone: tzinfo | None) -> Cover:
         dates.append(f"handed in {attempt.time.astimezone(zone or UTC):%d %B %Y, %H:%M %Z}")
     if grade.result:
         dates.append(f"marked {grade.result.marked_at.astimezone(zone or UTC):%d %B %Y}")
-    who = f"{student.name} ({student.id})" if student.name not in ("", student.id) else student.id
-    return Cover(title, who, ", ".join(dates) + ".")
+    return Cover(title, with_id(student.name, student.id), ", ".join(dates) + ".")
 
 
 def check_folder(out: Path, inputs: Iterable[Path | None] = ()) -> None:

@@ -1,6 +1,7 @@
 """Every HTML page comes from the one environment here, which escapes whatever a template prints."""
 
 import html
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -37,6 +38,12 @@ def render(report: Report, cover: Cover | None = None) -> str:
     ]
     exercises.sort(key=lambda each: (each.status != "failed", each.status == "passed"))
     return page("report.html", report=replace(report, exercises=exercises), figures={}, cover=cover)
+
+
+def with_id(name: str, id: str) -> str:
+    """A mark keeps the id out of a name that is written from right to left."""
+    mark = "\N{LEFT-TO-RIGHT MARK}" * any(unicodedata.bidirectional(each) in ("R", "AL") for each in name)
+    return f"{name}{mark} ({id})" if name not in ("", id) else id
 
 
 def compile_report() -> None:
@@ -103,5 +110,5 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters.update(typeset=typeset, earned=earned, title_of=title_of, dedented=dedented)
+_ENVIRONMENT.filters.update(with_id=with_id, typeset=typeset, earned=earned, title_of=title_of, dedented=dedented)
 _ENVIRONMENT.globals["gdgrade_version"] = __version__

@@ -72,6 +72,17 @@ def extension(course):
     return Outcome("Extend")
 
 
+def test_an_excusal_is_no_fall(course):
+    hand_in(course, "hw1", "ada", 10)
+
+    def excusal(course):
+        course.operations("hw1").excuse("ada", "ill")
+        return Outcome("Excuse")
+
+    [effect] = Action(excusal, "hw1", "ta").run(course, None).effects
+    assert (effect.before, effect.after, effect.is_fall) == ("10", "no grade (excused)", False)
+
+
 def test_a_preview_changes_nothing_and_shows_what_confirming_then_does(course):
     hand_in(course, "hw1", "ada", 10, late_by(hours=1))
     hand_in(course, "hw2", "ada", 10, late_by(hours=2))
