@@ -1,17 +1,18 @@
-"""The fetcher of pinned packages, against a registry on loopback."""
+"""The fetchers of pinned packages, against a registry on loopback and a folder of wheels."""
 
 import base64
 import hashlib
 import io
 import tarfile
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from grader import npm
+from grader import npm, pyodide
 from grader.errors import UnusableInput
 
 
@@ -53,3 +54,12 @@ def test_anything_but_the_pinned_package_is_refused_with_the_way_on(package, cha
     with pytest.raises(UnusableInput, match=f"{cause}.*NPM_CONFIG_REGISTRY"):
         npm.fetch([wanted], "a test")
     assert not wanted.folder.exists()
+
+
+def test_another_numpy_than_the_pinned_one_is_refused(tmp_path, monkeypatch):
+    zipfile.ZipFile(tmp_path / f"numpy-{pyodide._NUMPY}-py3-none-any.whl", "w").close()
+    for name, value in {"GDGRADE_CACHE": tmp_path / "cache", "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(UnusableInput, match=r"DO NOT MATCH THE HASHES.*name your mirror"):
+        pyodide.numpy_wheel()
+    assert not list(tmp_path.glob("cache/**/*.whl"))

@@ -50,7 +50,7 @@ class Marker:
             for result in kind.mark([each for each in present if kind_of(each) is kind], submission, context)
         }
         for id, reason in self.runner.lacks.items():
-            if id in results and results[id].status == "failed":
+            if id in results and results[id].status != "passed":
                 raise GraderFailure(reason)
         reports = [results.get(each.id) or _missing(each) for each in exercises]
         for exercise, result in zip(exercises, reports, strict=True):

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 import zipfile
 from collections.abc import Sequence
@@ -108,6 +109,8 @@ def _remove_old(images: Path) -> None:
 
 def _make(image: Image, bell: Path) -> None:
     """This is the one process that may write to the image, and it sees no learner code."""
+    if sys.stderr.isatty():
+        print("Preparing Python for WebAssembly, which is done once.", file=sys.stderr)
     bell.touch()
     child = shutil.copytree(_HERE / "child", bell.with_name("child"), ignore=shutil.ignore_patterns("__pycache__"))
     with image.start(bell, [image.folder, child], None, child=str(child)) as deno:

@@ -143,14 +143,25 @@ def test_the_proof_finds_a_deno_that_is_allowed_too_much(monkeypatch, tmp_path):
         ("time.sleep(60)", "wall", True),
         ("while True: hoard.append(bytes(10**6))", "memory", True),
         ("js('for (;;);')", "cpu", False),
-        ("js('for (const all = [];;) all.push(new Uint8Array(1 << 24).fill(1))')", "memory", False),
     ],
 )
-def test_runaway_code_is_stopped(body, kind, knows_the_line):
-    source = f"import time\nhoard = []\ndef f():\n {body}\n{JS}"
-    with open_runner("wasm", Limits(0.15 if kind == "cpu" else 9, 0.2, 64)) as runner:
-        fault = runner.load({"a.py": source.encode()}, "a").call("f", []).fault
-        assert (fault.kind, fault.frames[-1].line, runner.lacks) == (kind, 4 if knows_the_line else 3, {})
+def test_runaway_code_is_stopped(runner, load, body, kind, knows_the_line):
+    fault = load(f"import time\nhoard = []\ndef f():\n {body}\n{JS}").call("f", []).fault
+    assert (fault.kind, fault.frames[-1].line, runner.lacks) == (kind, 4 if knows_the_line else 3, {})
+
+
+def test_javascripts_memory_counts_and_nothing_is_needed_from_unix():
+    script = f"""if True:
+        import os, select, signal, subprocess, sys, tempfile
+        import psutil  # On Linux it needs some of these itself.
+        del os.fork, os.killpg, select.poll, select.select, signal.SIGUSR1
+        sys.modules.update(dict.fromkeys(["resource", "fcntl", "landlock", "pyseccomp"]))
+        from grader.sandbox import Limits, open_runner
+        with open_runner("wasm", Limits(memory_mb=64)) as runner:
+            hoard = "for (const all = [];;) all.push(new Uint8Array(1 << 24).fill(1))"
+            print(runner.load({{"a.py": {JS.encode()!r}}}, "a").call("js", [hoard]).fault.kind)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "memory"
 
 
 @pytest.mark.parametrize(

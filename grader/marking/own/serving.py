@@ -27,7 +27,7 @@ from grader.marking.own import given_to, repeating, source
 from grader.marking.own.forks import Fork
 from grader.marking.own.outline import Outline
 from grader.marking.own.precedents import Precedents
-from grader.marking.own.records import RUNNING, Request, Run, failed_in
+from grader.marking.own.records import RUNNING, Request, Run
 from grader.marking.own.session import Session
 from grader.marking.own.telling import keep_unittest_messages
 from grader.sandbox import Hearing, Program, Runner
@@ -268,8 +268,9 @@ class _Server:
             self._runner.lacks.clear()
             with load() as program:
                 answer = run(program)
-            if answer and (answer.unloaded or failed_in(answer.results)) and request.exercise in self._runner.lacks:
-                answer = GraderFailure(self._runner.lacks[request.exercise])
+            lack = self._runner.lacks.get(request.exercise)
+            if lack and answer and (answer.unloaded or any(each.verdict != "passed" for each in answer.results)):
+                answer = GraderFailure(lack)
         except GdgradeError as error:
             answer = error
         except BaseException as error:

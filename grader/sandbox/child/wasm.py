@@ -18,6 +18,7 @@ from .start import NUMPY_SAMPLE, requests_in
 _REQUESTS, _NAP = 10_000, 10_001  # As in deno/wall.mjs.
 # Pyodide's standard library is source text, and compiling a module takes longer than marking an answer.
 _USUAL = ("collections.abc", "copy", "csv", "dataclasses", "pathlib", "statistics", "tempfile", "typing")
+_MADE_UP = ("HOME", "LANG", "LOGNAME", "PATH", "PWD", "PYTHONINSPECT", "USER", "_")  # By Emscripten.
 _LIBRARIES = ("/lib/", "/packages/", "<frozen ")
 _WATCHER = 3  # One of the ids in sys.monitoring that no tool has.
 
@@ -25,6 +26,8 @@ _WATCHER = 3  # One of the ids in sys.monitoring that no tool has.
 class WasmInterpreter(Interpreter):
     def __init__(self) -> None:
         warnings.simplefilter("ignore")
+        for name in _MADE_UP:
+            os.environ.pop(name, None)
         for name in _USUAL:
             importlib.import_module(name)
         super().__init__(("numpy", "numpy.random"), links=True)
