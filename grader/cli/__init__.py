@@ -46,6 +46,7 @@ SECTIONS = {
         "override": ("grading", "Set a student's marks by hand, with a reason."),
         "export": ("export", "Fill in your LMS's gradebook file."),
         "package": ("authoring", "Build a Gradescope or Classroom 50 autograder."),
+        "site": ("site", "Write the course as a site for any web host."),
         "tokens": ("people", "Issue and revoke tokens for the service."),
         "serve": ("service", "Take submissions over HTTP and grade them."),
     },

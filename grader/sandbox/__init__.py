@@ -1,5 +1,6 @@
 """Running learner code apart from every verdict. The rest of gdgrade knows only the names that are listed here."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -51,6 +52,10 @@ def open_runner(
         from grader.sandbox.wasm import WasmRunner  # Imported late: `check` does without.
 
         return WasmRunner(confinement, limits, private)
+    if sys.platform == "emscripten":
+        from grader.sandbox.browser import BrowserRunner
+
+        return BrowserRunner(confinement, limits, private)
     runner = NativeRunner(confinement, limits, private)
     if start:
         runner.warm({})

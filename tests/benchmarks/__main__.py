@@ -7,7 +7,7 @@ import argparse
 import os
 from statistics import median
 
-from tests.benchmarks import field, kernel, own, service, staff, survey, watch, wrong
+from tests.benchmarks import field, kernel, own, service, staff, static_site, survey, watch, wrong
 from tests.benchmarks.cohort import write_cohort
 from tests.benchmarks.field import Gdgrade, GdgradeInWasm
 from tests.benchmarks.notebooks import NbgraderOnNotebooks, OtterOnNotebooks, write_class
@@ -137,10 +137,17 @@ def pages():
         show(name, value)
 
 
+def site():
+    plain = field.one_check((Pytest,), runs=15)
+    for name, (value, unit) in static_site.measure().items():
+        answer = name.removeprefix("repeated check, ")
+        show(name, value, unit, beside={"pytest": plain["pytest", answer]} if ("pytest", answer) in plain else None)
+
+
 SECTIONS = {
     each.__name__: each
     for each in (
-        *(commands, check, cohort, lines, suites, exercises, scale, term, load, serve, pages),
+        *(commands, check, cohort, lines, suites, exercises, scale, term, load, serve, pages, site),
         *(peers, wasm, notebooks),
     )
 }

@@ -90,6 +90,10 @@ class Host:
         }
 
     def run(self, exercise: Exercise, request: Request) -> Run:
+        if sys.platform == "emscripten":  # A site's Python, which can start no process.
+            from grader.marking.own.browser import run
+
+            return run(self._opener, exercise, request)
         process, self._process = self._process, None  # Only one that has answered is used again.
         if process is None or process.has_ended():
             process = _Process(self._opener)

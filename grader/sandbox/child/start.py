@@ -22,7 +22,7 @@ _ORPHAN_SECONDS = 900
 _REQUESTS, _REPLIES = 3, 4
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-_SAMPLE = """
+SAMPLE = """
 from math import sqrt
 def f(x: list[float], w: float) -> tuple[float, ...]:
     'Typical of an answer.'
@@ -71,7 +71,7 @@ def fork_server(
     os.dup2(os.open(os.devnull, os.O_RDWR), 0)
     interpreter = Interpreter(preload, links=root is not None)
     interpreter.stream.descriptor = 0  # The null device.
-    interpreter.rehearse(NUMPY_SAMPLE if "numpy" in sys.modules else _SAMPLE)
+    interpreter.rehearse(NUMPY_SAMPLE if "numpy" in sys.modules else SAMPLE)
     interpreter.stream.descriptor = _REPLIES
     if root and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
         # Freed arrays are kept for the next call: new pages cost several times more than filling them.

@@ -1,0 +1,58 @@
+// The service worker. `gdgrade site` puts SITE before this: its version, its files, and those that wait until used.
+// Each version is kept whole or not at all, so a visit without a network never meets a mixture.
+
+const { scope } = registration;
+const PREFIX = `gdgrade ${scope} `;
+const CACHE = PREFIX + SITE.version;
+const PATIENCE_MS = 4000; // With a network that neither answers nor fails.
+const addressOf = (path) => new URL(path.split("/").map(encodeURIComponent).join("/"), scope).href;
+const known = new Set([...SITE.files, ...SITE.lazy].map(addressOf));
+const neverChanges = (address) => address.startsWith(scope) && /^static\/[0-9a-f]{16}\//.test(address.slice(scope.length));
+
+async function fetched(address) {
+  const response = await fetch(address, { cache: neverChanges(address) ? "default" : "no-cache" });
+  if (!response.ok) throw new Error(`${address} gave error ${response.status}`);
+  return response.redirected ? new Response(response.body, response) : response; // Some hosts take off the .html.
+}
+
+async function install() {
+  const cache = await caches.open(CACHE);
+  const keep = async (address, isNeeded) => {
+    const response = (neverChanges(address) && (await caches.match(address))) || (isNeeded && (await fetched(address)));
+    if (response) await cache.put(address, response);
+  };
+  await Promise.all([...SITE.files.map((path) => keep(addressOf(path), true)), ...SITE.lazy.map((path) => keep(addressOf(path), false))]);
+  await skipWaiting();
+}
+
+// The version before this one stays, for the pages of it that are still open.
+async function activate() {
+  const older = (await caches.keys()).filter((name) => name.startsWith(PREFIX) && name !== CACHE);
+  await Promise.all(older.slice(0, -1).map((name) => caches.delete(name)));
+  await clients.claim();
+}
+
+async function unchanging(address) {
+  const kept = await caches.match(address);
+  if (kept) return kept;
+  const response = await fetch(address);
+  if (response.ok) await (await caches.open(CACHE)).put(address, response.clone());
+  return response;
+}
+
+// The host's comes first, so that a new version shows at once.
+async function page(address) {
+  const kept = await caches.match(address, { cacheName: CACHE });
+  const waited = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS, kept));
+  return kept ? Promise.race([fetched(address).catch(() => kept), waited]) : fetched(address);
+}
+
+addEventListener("install", (event) => event.waitUntil(install()));
+addEventListener("activate", (event) => event.waitUntil(activate()));
+addEventListener("fetch", (event) => {
+  const address = event.request.url.replace(/[?#].*/, "").replace(/\/$/, "/index.html");
+  const path = [address, `${address}.html`].find((each) => known.has(each));
+  if (event.request.method !== "GET") return;
+  if (neverChanges(address)) event.respondWith(unchanging(address));
+  else if (path) event.respondWith(page(path));
+});
