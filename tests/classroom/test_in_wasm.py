@@ -83,3 +83,13 @@ def test_span(tmp_path):
 def test_a_suite_that_needs_more_gives_no_score(marker, test, lack):
     with pytest.raises(GraderFailure, match=lack):
         mark(marker, f"{IMPORTED}def test_span():\n    {test}", RIGHT)
+
+
+@fetches
+def test_nobody_is_graded_where_the_solution_fails_only_there(gdgrade, hw, tmp_path):
+    solution = "import sys\ndef bits():\n    return sys.maxsize.bit_length()\n"
+    suite = "from words import bits\ndef test_bits():\n    assert bits() == 63\n"
+    gdgrade("add", hw, "words", "--from", write(tmp_path / "own", {"words.py": solution, "test_words.py": suite}))
+    write(tmp_path / "work/ada", {"words.py": solution})
+    refused = gdgrade("grade", hw, tmp_path / "work", "--out", tmp_path / "out", "--workers", 1, "--sandbox", "wasm")
+    assert (refused.exit_code, "fails in the sandbox" in refused.output) == (2, True)
