@@ -3,7 +3,10 @@
 import ast
 import json
 import math
+import os
 import re
+import shlex
+import sys
 import tokenize
 import warnings
 from codecs import BOM_UTF8, lookup
@@ -119,3 +122,17 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def typed(*words: object) -> str:
+    """Words as they are typed in this system's shell. Windows' cmd knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    return " ".join(word if re.fullmatch(r"[\w.:/\\~+-]+", word) else f'"{word}"' for word in map(str, words))
+
+
+def from_here(path: "os.PathLike[str]") -> str:
+    try:
+        return os.path.relpath(path)
+    except ValueError:  # On Windows it may be on another drive.
+        return os.fspath(path)

@@ -2,12 +2,16 @@
 
 import ast
 import codecs
+import ntpath
+import os
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.text import decode, parsed, source_text
+from grader.text import decode, from_here, parsed, source_text, typed
 
 WESTERN = "²³–—×·÷½°±éèüßøñçÁÍ’“”…€\xa0"
 
@@ -62,3 +66,17 @@ def test_a_coding_line_that_is_untrue_does_no_harm(saved, declared):
 def test_any_bytes_give_text_that_can_be_sent_on(start, rest):
     text = source_text(start + rest)
     assert text.encode().decode() == text
+
+
+@pytest.mark.parametrize(
+    ("platform", "expected"),
+    [("linux", r"hw1 'ml\hw1' 'my course' 'R&D'"), ("win32", r'hw1 ml\hw1 "my course" "R&D"')],
+)
+def test_a_suggested_command_is_quoted_for_the_systems_shell(monkeypatch, platform, expected):
+    monkeypatch.setattr("grader.text.sys", SimpleNamespace(platform=platform))
+    assert typed("hw1", r"ml\hw1", "my course", "R&D") == expected
+
+
+def test_a_folder_on_another_drive_is_named_in_full(monkeypatch):
+    monkeypatch.setattr("grader.text.os", SimpleNamespace(path=ntpath, fspath=os.fspath))
+    assert from_here(PureWindowsPath("Q:/ml/hw1")) == r"Q:\ml\hw1"

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from os.path import relpath
 from pathlib import Path
 
 from click import unstyle
@@ -26,7 +25,7 @@ from grader.lms.roster import Directory, Student, student_in
 from grader.lms.table import Row
 from grader.render import html, text
 from grader.report import marks
-from grader.text import counted, printable
+from grader.text import counted, from_here, printable, typed
 
 
 @dataclass
@@ -146,9 +145,8 @@ def fill(
 
 def require_grades(assignment: Assignment, grades: Sequence[Grade]) -> None:
     if not any(each.attempt or each.total is not None for each in grades):
-        raise UnusableInput(
-            f"Nobody has been graded yet. Run: gdgrade grade {relpath(assignment.folder)} SUBMISSIONS --out results"
-        )
+        folder = typed(from_here(assignment.folder))
+        raise UnusableInput(f"Nobody has been graded yet. Run: gdgrade grade {folder} SUBMISSIONS --out results")
 
 
 class _Column:

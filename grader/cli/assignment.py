@@ -1,6 +1,5 @@
 """`new`, `join` and `generate`."""
 
-import shlex
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ from grader.cli.staff import (
     roster_options,
 )
 from grader.errors import GraderFailure, UnusableInput
-from grader.text import counted
+from grader.text import counted, typed
 
 
 @click.command()
@@ -64,7 +63,7 @@ def new(folder: Path, exercises: str, is_course: bool) -> None:
     except GraderFailure as error:
         click.echo(f"This machine can make handouts, but `grade` and `serve` will refuse to run on it. {error}")
     roster = "" if assignment.course else " --roster roster.csv"
-    return click.echo(f"\nNext: gdgrade generate {shlex.quote(str(folder))}{roster} --out handouts")
+    return click.echo(f"\nNext: gdgrade generate {typed(folder)}{roster} --out handouts")
 
 
 def _new_course(folder: Path) -> None:
@@ -77,7 +76,7 @@ def _new_course(folder: Path) -> None:
     joins = [["join", str(folder), str(each.parent)] for each in sorted(folder.glob(f"*/{SETTINGS}"))]
     click.echo("\nNext:")
     for step in (*(joins or [["new", str(folder / "hw1")]]), ["roster", str(folder), "roster.csv"]):
-        click.echo(f"  gdgrade {shlex.join(step)}")
+        click.echo(f"  gdgrade {typed(*step)}")
 
 
 @click.command()

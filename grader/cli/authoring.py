@@ -1,6 +1,5 @@
 """`add`, `verify` and `package`."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import click
 from grader.cli.options import assignment_argument
 from grader.cli.staff import assignments_in, opening, the_assignment
 from grader.report import total
-from grader.text import counted, printable
+from grader.text import counted, printable, typed
 
 
 @click.command()
@@ -113,7 +112,7 @@ def add(
         click.echo("These files hold a small example. Replace it with your own stub, tests, solution and lesson.")
         if name in PRESETS:
             click.echo(f"For the ready-made {name} exercise instead, add one with --model {name}.")
-    return click.echo(f"\nNext: gdgrade verify {shlex.quote(str(assignment))}")
+    return click.echo(f"\nNext: gdgrade verify {typed(assignment)}")
 
 
 def _add_from(
@@ -152,7 +151,7 @@ def _add_from(
         lines.append(f"Added to {assignment / SETTINGS}: {', '.join(f'{each.id} = {each.marks}' for each, _ in added)}")
         if packages := list(dict.fromkeys(each for _, imported in added for each in imported.packages)):
             lines += [f"Packages: {', '.join(packages)}", *unmet(packages)]
-    click.echo(printable("\n".join([*lines, "", f"Next: gdgrade verify {shlex.quote(str(assignment))}"])))
+    click.echo(printable("\n".join([*lines, "", f"Next: gdgrade verify {typed(assignment)}"])))
 
 
 @click.command()

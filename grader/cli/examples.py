@@ -10,6 +10,7 @@ import click
 from grader.cli.options import folder_option
 from grader.errors import UnusableInput
 from grader.maths.example import EXAMPLE
+from grader.text import typed
 
 MAX_ITERATIONS = 1_000_000
 MAX_RATE = 1_000_000
@@ -158,7 +159,6 @@ def demo(context: click.Context, out: Path | None) -> None:
       gdgrade demo
       gdgrade demo --out sample-class
     """
-    import shlex
     import tempfile
 
     from grader.authoring import demo as sample
@@ -189,7 +189,7 @@ def demo(context: click.Context, out: Path | None) -> None:
     _heading("4. Open the pages in a browser")
     page = results / "reports" / f"{sample.SHOWN.id}.html"
     click.echo(f"The class:   {(results / 'index.html').resolve().as_uri()}\nOne student: {page.resolve().as_uri()}")
-    click.echo(f"You may delete {shlex.quote(str(root))}. The sample answers solve the exercises, so they are gone.")
+    click.echo(f"You may delete {typed(root)}. The sample answers solve the exercises, so they are gone.")
     click.echo("\nTo take the course: gdgrade init my-course\nTo set homework:    gdgrade new hw1")
 
 

@@ -8,7 +8,7 @@ from grader.cli.options import folder_option
 from grader.curriculum.course import COURSE, MATERIALS, find_exercise
 from grader.curriculum.workspace import Workspace, find_workspace
 from grader.errors import UnusableInput
-from grader.text import printable
+from grader.text import printable, typed
 
 
 @click.command()
@@ -33,8 +33,7 @@ def init(folder: Path, notebook: bool) -> None:
     if notebook:
         click.echo("Open it in Jupyter or VS Code, or upload it to Colab, and run its first cell.")
         return
-    quoted = f'"{folder}"' if " " in str(folder) else folder
-    click.echo(f"\n  cd {quoted}")
+    click.echo(f"\n  cd {typed(folder)}")
     click.echo("  gdgrade lesson   # read the first lesson")
     click.echo("  gdgrade watch    # then edit exercises/exercise1.py and save")
 

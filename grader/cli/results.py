@@ -1,8 +1,6 @@
 """How the commands that change grades tell of the class."""
 
-import shlex
 from concurrent.futures import Executor
-from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +8,7 @@ import click
 
 from grader.cli.staff import echo_changes, echo_some
 from grader.errors import GraderFailure, UnusableInput
-from grader.text import counted, printable
+from grader.text import counted, from_here, printable, typed
 
 if TYPE_CHECKING:
     from grader.classroom.operations import MarkingRun, Operations
@@ -83,9 +81,7 @@ def _publish_answers(summary: "Summary", operations: "Operations", out: Path) ->
     from grader.classroom.questions import ANSWERS, TABLE, write_answers
 
     table = out / ANSWERS / TABLE
-    command = shlex.join(
-        ["gdgrade", "mark", relpath(operations.assignment.folder), "--from", str(table), "--out", str(out)]
-    )
+    command = typed("gdgrade", "mark", from_here(operations.assignment.folder), "--from", table, "--out", out)
     waiting = [each.id for each in summary.waiting]
     echo_some(f"Left blank until a person marks them ({len(waiting)}, needs_mark):", waiting)
     if not write_answers(operations, summary.grades, out):
