@@ -47,6 +47,8 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("installs") and not item.config.getoption("--installs"):
         pytest.skip("fetches from package indexes: pass --installs to run it")
+    if os.name != "posix" and (unix := item.get_closest_marker("unix")):
+        pytest.skip(f"needs Unix's {unix.args[0]}")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 """gdgrade as users get it: installed outside the checkout, from a wheel and from a git URL."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -32,7 +33,7 @@ def test_the_wheel_has_the_stubs_and_no_solution(wheel):
 
 @pytest.mark.installs
 def test_installed_from_a_wheel_and_from_a_git_url(wheel, tmp_path):
-    repository, tools = tmp_path / "repository", tmp_path / "venv/bin"
+    repository, tools = tmp_path / "repository", tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
     shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     for command in (
         ["init"],

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import os
 import tarfile
 import threading
 import zipfile
@@ -29,7 +30,7 @@ def package(tmp_path, monkeypatch):
         threading.Thread(target=registry.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{registry.server_port}/mirror/"
         (tmp_path / ".npmrc").write_text(f'; ours\r\n@scope:registry = "{address}"\r\n', encoding="utf-8")
-        monkeypatch.setenv("HOME", str(tmp_path))
+        monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", str(tmp_path))
         monkeypatch.setenv("GDGRADE_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         digest = base64.b64encode(hashlib.sha512(archive.read_bytes()).digest()).decode()

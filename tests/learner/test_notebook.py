@@ -276,6 +276,7 @@ def test_outside_a_notebook_the_files_are_checked(gdgrade, tmp_path):
 
 
 @pytest.mark.installs
+@pytest.mark.unix("layout, as on Colab")
 def test_from_a_fresh_environment_to_a_full_score_and_the_same_grade(gdgrade, term, tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_COMPILE", "false")  # That is most of the time of an install.
     python = tmp_path / "colab/bin/python"

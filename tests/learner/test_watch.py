@@ -9,7 +9,7 @@ from grader.learner.progress import MAX_FAILED_READS, tracking
 from grader.maths.example import EXAMPLE
 from tests.learner.watching import FOOTER, Watching
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+posix_only = pytest.mark.unix("signals and terminals")
 
 
 @pytest.mark.parametrize("portable", ["0", "1"])

@@ -8,6 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 SOLUTIONS = Path(__file__).parents[2] / "solutions"
 ROSTER = "id,name,email,github\n007,Ann Lee,ann@example.edu,ann-lee\ns2,Bo Roe,bo@example.edu,lee\n"
 
@@ -96,5 +98,7 @@ def commit_and_clone(folder, clone):
 
 def fresh_python(folder):
     """A PATH on which `python` is a new virtual environment, and gdgrade is not installed."""
+    if os.name != "posix":
+        pytest.skip("the platforms' runners are Unix machines")
     succeed(sys.executable, "-m", "venv", folder)
     return os.pathsep.join([str(folder / "bin"), "/usr/local/bin", "/usr/bin", "/bin"])

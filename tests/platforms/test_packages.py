@@ -1,6 +1,7 @@
 """What `package` writes, and what it refuses to."""
 
 import json
+import os
 import zipfile
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ def test_the_gradescope_zip_is_private_and_repeatable(gdgrade, classwork, tmp_pa
     assert gdgrade("package", "gradescope", classwork.assignment, "--out", tmp_path).exit_code == 0
     path = tmp_path / "autograder.zip"
     first = path.read_bytes()
-    assert path.stat().st_mode & 0o077 == 0
+    assert os.name == "nt" or path.stat().st_mode & 0o077 == 0
     with zipfile.ZipFile(path) as archive:
         assert all(archive.getinfo(name).external_attr >> 16 & 0o100 for name in ("setup.sh", "run_autograder"))
         assert str(classwork.assignment).encode() not in archive.read("assignment.json")

@@ -196,6 +196,7 @@ def test_our_own_trouble_is_no_fault_of_the_learner(confinement, monkeypatch, tm
         runner.load({"a.py": b""}, "a")
 
 
+@pytest.mark.unix("calls, to take them away")
 def test_the_portable_path_needs_nothing_from_unix_and_nothing_heavy():
     script = """if True:
         import os, select, signal, subprocess, sys, tempfile

@@ -150,6 +150,7 @@ def test_runaway_code_is_stopped(runner, load, body, kind, knows_the_line):
     assert (fault.kind, fault.frames[-1].line, runner.lacks) == (kind, 4 if knows_the_line else 3, {})
 
 
+@pytest.mark.unix("calls, to take them away")
 def test_javascripts_memory_counts_and_nothing_is_needed_from_unix():
     script = f"""if True:
         import os, select, signal, subprocess, sys, tempfile

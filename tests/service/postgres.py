@@ -23,7 +23,7 @@ def postgres_server():
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if initdb is None:
         pytest.skip("PostgreSQL is not installed, and GDGRADE_TEST_POSTGRES names no server")
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+    user = "postgres" if os.name == "posix" and os.geteuid() == 0 else None  # It refuses to run as root.
     with tempfile.TemporaryDirectory() as scratch:
         if user:
             shutil.chown(scratch, user)

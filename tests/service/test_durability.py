@@ -1,7 +1,6 @@
 """What was acknowledged is never lost, and what was not stored is never acknowledged."""
 
 import json
-import resource
 import shutil
 import signal
 import sqlite3
@@ -42,6 +41,7 @@ def have_ended(processes):
     return eventually(lambda: all(map(has_ended, processes)))
 
 
+@pytest.mark.unix("signals")
 def test_each_attempt_gets_exactly_one_result_through_a_kill_and_a_stop(hw):
     token = enrolled(hw, "ada")["ada"]
     configure(hw, tables="[limits]\nwall_seconds = 600")  # So the first attempt holds up the others for good.
@@ -73,6 +73,8 @@ def test_each_attempt_gets_exactly_one_result_through_a_kill_and_a_stop(hw):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
 def test_a_full_disk_or_a_deleted_gradebook_is_an_error_and_a_backup_restores_all(hw, tmp_path):
+    import resource
+
     token = enrolled(hw, "ada")["ada"]
     with Server(hw, "--workers", 1) as server:
         first = server.hand_in(token, HALVED)

@@ -1,6 +1,5 @@
 """Free checks are limited, and keep neither workers nor threads from hand-ins."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from grader.service.checks import MOST_A_MINUTE
@@ -24,4 +23,4 @@ def test_work_is_marked_while_more_checks_hang_than_there_are_workers_or_threads
             assert (refused.status_code, "checks a minute" in refused.text) == (429, True)
         assert server.graded(tokens["ann"], {"exercise2.py": RIGHT_2})["score"] == 10
         assert not any(each.done() and each.result() is not refused for each in sent)
-        server.stop(signal.SIGKILL)
+        server.process.kill()
