@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from grader.sandbox.child.codec import SPARE
 from grader.sandbox.native import NativeRunner
+from grader.sandbox.processes import APART
 from grader.sandbox.program import (
     OUT_OF_LINES,
     Batch,
@@ -32,7 +33,7 @@ if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
     from grader.sandbox.link import Link
 
 __all__ = [
-    "OUT_OF_LINES", "SPARE",
+    "APART", "OUT_OF_LINES", "SPARE",
     "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Hearing", "Limits",
     "Link", "NoConfinement", "Opaque", "Outcome", "Plain", "Program", "Runner", "Sandbox", "Signature", "Stopped",
     "Transcript", "are_pure", "followed", "open_runner", "proved_runner",

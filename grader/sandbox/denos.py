@@ -13,7 +13,7 @@ from typing import IO
 from grader.sandbox.child.codec import CHUNK, posix_path
 from grader.sandbox.conversation import Usage
 from grader.sandbox.image import Image
-from grader.sandbox.processes import NotStarted, PipedChild
+from grader.sandbox.processes import APART, NotStarted, PipedChild
 from grader.sandbox.program import Limits
 
 # Plain Python takes three to five times as long there, so its seconds count for less.
@@ -52,7 +52,7 @@ class DenoSupply:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            start_new_session=True,
+            **APART,
         )
 
     def take(self, scratch: Path | None) -> "DenoChild":

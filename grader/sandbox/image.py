@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from grader import npm, pyodide
 from grader.errors import GraderFailure
-from grader.sandbox.processes import ENVIRONMENT
+from grader.sandbox.processes import APART, ENVIRONMENT
 
 _HERE = Path(__file__).parent
 _LINKED = ("_core/_multiarray_umath", "linalg/_umath_linalg", "random/")  # What the image imports of NumPy.
@@ -63,7 +63,7 @@ class Image(NamedTuple):
             env=npm.DENO_SETTINGS | nowhere | needed | {"HOME": str(bell.parent), "DENO_NO_PACKAGE_JSON": "1"},
             cwd=bell.parent,
             bufsize=0,
-            start_new_session=True,
+            **APART,
             **pipes,
         )
 
@@ -116,4 +116,4 @@ def _make(image: Image, bell: Path) -> None:
     with image.start(bell, [image.folder, child], None, child=str(child)) as deno:
         said = deno.communicate()[0].decode(errors="replace")
     if deno.returncode:
-        raise OSError(said.strip())
+        raise OSError(said.strip() or f"Deno ended with the code {deno.returncode}")

@@ -29,6 +29,11 @@ ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
 }
+# Ctrl-C is the grader's to handle: a child that died of it would look like code that crashed.
+APART: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows has no sessions.
+}
 _NEEDED_TO_START = ("SYSTEMROOT", "USERPROFILE", "LD_LIBRARY_PATH")
 _GRADER = Path(__file__).parent.parent
 # Not every system tells sleeping from starving, so a process that gets this share of a core counts as awake.
@@ -363,7 +368,7 @@ def _start_python(function: str, settings: Mapping[str, object], **options: Any)
         environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     try:
         command = [python, "-S", "-P", "-Xutf8", "-Wignore", "-c", boot, *arguments]
-        return subprocess.Popen(command, env=environment, bufsize=0, start_new_session=True, **options)
+        return subprocess.Popen(command, env=environment, bufsize=0, **APART, **options)
     except OSError as error:
         raise NotStarted(error) from error
 

@@ -18,7 +18,7 @@ from tempfile import mkdtemp
 from grader.curriculum.course import Exercise
 from grader.errors import GdgradeError, GraderFailure
 from grader.marking.own.records import RUNNING, Recording, Reference, Request, Run, failed_in
-from grader.sandbox import Runner
+from grader.sandbox import APART, Runner
 
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
@@ -123,7 +123,7 @@ class _Process:
                 stderr=log,
                 cwd=self._folder,
                 env=inherited | _ENVIRONMENT,
-                start_new_session=True,
+                **APART,
             )
         self.close = weakref.finalize(self, _end, self._python, self._folder)
         self._opening: object = opener

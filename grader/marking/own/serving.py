@@ -145,7 +145,8 @@ class _Server:
             except GdgradeError as error:
                 answer = error
             serves_more = self._forks and not isinstance(answer, GraderFailure)  # Its cause may be in this process.
-            (self._home / RUNNING).unlink(missing_ok=True)
+            with suppress(OSError):  # After an error it may be open, which Windows minds.
+                (self._home / RUNNING).unlink()
             pickle.dump((answer, serves_more), self._answers)
             self._answers.flush()
             if not serves_more:
