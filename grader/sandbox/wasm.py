@@ -4,6 +4,7 @@ import contextlib
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,10 +26,13 @@ _LACKS = {
     "wall": "a way to tell code that waits from a machine that is too busy",
     "flags": "NumPy's warnings and errors about floats",
     "paths": "Windows' paths",
+    "algebra": "this machine's linear algebra, with its signs and types of results",
 }
 _USES_FLAGS = re.compile(
     rb"FloatingPointError|warns\(RuntimeWarning|(errstate|seterr)\([^)]*raise|(simplefilter|filterwarnings)\(.error"
 )
+# Another LAPACK gives vectors other signs. A later NumPy makes all eigenvalues complex, and refuses a plane's `cross`.
+_USES_ALGEBRA = re.compile(rb"\b(eig|eigh|eigvals|svd|cross) *\(")
 _COMPARES_INTEGER_TYPES = re.compile(rb"dtype *(==|!=|,|in\b|is\b).*\bint|strict *= *True")
 _PASSES_PATHS = re.compile(rb"tmp_?path|tmpdir|tempfile|Path\(|os\.path")
 
@@ -104,6 +108,8 @@ class WasmRunner(Runner):
             home = self._folders.home(given, sources, module, limits, lambda: 0)
         if b"numpy" in code and _USES_FLAGS.search(code):
             self._note([module], "flags")
+        if b"numpy" in code and _USES_ALGEBRA.search(code):
+            self._note([module], "algebra")
 
         # NumPy has no BLAS there. The built-in exercises' data is too small for that to matter.
         needs_speed = given and given.examples and b"numpy" in b"".join([code, *given.examples])
@@ -134,6 +140,8 @@ class WasmRunner(Runner):
         package = name.partition(".")[0]
         if kind == "module" and package.isidentifier() and _is_installed(package):
             what = f"the module {printable(package)}"
+        elif kind == "name" and _is_in_numpy(name):
+            what = printable(name)
         elif not (what := _LACKS.get(kind, "")):
             return
         for module in modules:
@@ -148,6 +156,12 @@ def _reason(module: str, what: str) -> str:
         f"{module} needs {what}, which the WebAssembly sandbox lacks, so its score is not known. "
         "Grade it on Linux with --sandbox native, or read it and use --unconfined."
     )
+
+
+def _is_in_numpy(name: str) -> bool:
+    """The runtime's NumPy may be a later one than this machine's, and have dropped it."""
+    module, _, member = name.rpartition(".")
+    return module in ("numpy", "numpy.linalg", "numpy.random") and member in vars(import_module(module))
 
 
 def _is_installed(package: str) -> bool:

@@ -174,6 +174,8 @@ def test_javascripts_memory_counts_and_nothing_is_needed_from_unix():
         ("__import__('pytest')", "the module pytest"),
         ("__import__('threading').Thread().start()", "threads"),
         ("np.errstate(over='raise')", "errors about floats"),
+        ("np.linalg.eig(np.eye(2))", "linear algebra"),
+        ("np.linalg.svd(np.eye(2))", "linear algebra"),
         ("np.array([50_000]) ** 2", "64-bit"),
         ("np.array([5_000]) ** 3", "64-bit"),
         ("np.arange(1, 15).prod()", "64-bit"),
@@ -194,6 +196,14 @@ def test_a_result_is_as_on_this_machine_or_what_it_lacked_is_known(runner, load,
     else:
         with open_runner() as native:
             assert (outcome, runner.lacks) == (loader(native)(source).call("f", []), {})
+
+
+@pytest.mark.parametrize("use", ["np.{}", "from numpy import {}"])
+def test_a_name_is_lacked_only_if_this_machines_numpy_has_it(runner, load, monkeypatch, use):
+    monkeypatch.setattr("numpy.dropped", 1, raising=False)
+    assert load(f"import numpy as np\ndef f(): {use.format('misspelt')}").call("f", []).fault and not runner.lacks
+    assert load(f"import numpy as np\ndef f(): {use.format('dropped')}").call("f", []).fault
+    assert "needs numpy.dropped" in runner.lacks["exercise1"]
 
 
 def test_the_folder_works_and_its_given_files_are_copies(runner):

@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 import warnings
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from .codec import encode, posix_path
@@ -59,9 +59,13 @@ class WasmInterpreter(Interpreter):
 
 
 def _lack(error: BaseException) -> tuple[str, str] | None:
-    """The trusted side knows whether a missing module would be there on the other backend."""
+    """The trusted side knows whether a missing module or name would be there on the other backend."""
     if isinstance(error, ModuleNotFoundError):
         return "module", str(error.name)
+    if isinstance(error, ImportError):
+        return "name", f"{error.name}.{getattr(error, 'name_from', '')}"
+    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
+        return "name", f"{error.obj.__name__}.{error.name}"
     said = error.args[0] if error.args and type(error.args[0]) is str else ""
     if isinstance(error, RuntimeError) and "start new thread" in said:
         return "threads", ""
