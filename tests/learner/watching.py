@@ -9,10 +9,10 @@ FOOTER = "Ctrl-C quits"  # Ends every screen.
 
 
 class Watching:
-    def __init__(self, folder, command=(sys.executable, "-m", "grader"), stdin=subprocess.DEVNULL, **options):
+    def __init__(self, folder, command=(sys.executable, "-m", "grader"), stdin=subprocess.PIPE, **options):
         self.process = subprocess.Popen(
             [*command, "watch", "--dir", str(folder)],
-            stdin=stdin,
+            stdin=stdin,  # Not the null device, which on Windows counts as a terminal.
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -28,6 +28,8 @@ class Watching:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+        if self.process.stdin:
+            self.process.stdin.close()
         self._reader.join(5)
 
     def until(self, *texts):
