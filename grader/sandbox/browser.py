@@ -18,7 +18,7 @@ from grader.webworkers import Worker
 _CHILD = "/gdgrade.zip/grader/sandbox"
 _NARROW = "It needs whole numbers past 2³¹ in NumPy, whose integers are narrower in a browser. Floats would do."
 # A worker's memory and files are put back after each program. These reach beyond both, so it is thrown away.
-_REACHES_JAVASCRIPT = re.compile(r"pyodide|ctypes|asyncio|\bjs\b|__import__|importlib")
+_REACHES_JAVASCRIPT = re.compile(r"pyodide|_gdgrade|ctypes|asyncio|\bjs\b|__import__|importlib")
 
 
 class BrowserRunner(Runner):

@@ -45,12 +45,11 @@ class Course:
             return json.dumps({"refusal": str(error), "needsName": isinstance(error, NeedsName)})
 
     def warm(self, id: str) -> None:
-        """While the lesson is being read. None of the learner's code runs."""
+        """Checks the stub while the lesson is being read, which loads all that a check needs."""
         exercise = self._exercises[id]
         if exercise.is_code and (exercise.is_built_in or exercise.recipe):
             import_module("grader.marking.code.pointing")
-        if "numpy" not in exercise.stub and not exercise.recipe:
-            self.check(Work(), id)
+        self.check(Work(), id)
 
     def check(self, work: Work, id: str) -> str:
         exercise, submission = self._exercises[id], work.submission(self._workspace)

@@ -37,8 +37,7 @@ EXERCISES = "exercise1 = 10\nexercise2 = 10\nexercise4 = 10\nexercise5 = 10\nslo
 
 @pytest.fixture(scope="module")
 def root(gdgrade, tmp_path_factory):
-    """Has the assignment hw, its handouts, and its site under www."""
-    require_runtime()
+    """Has the assignment hw and its handouts."""
     root = tmp_path_factory.mktemp("site")
     write(root / "from", {"slopes.py": SOLUTION, "test_slopes.py": SUITE, "helpers.py": "STEP = 1e-4\n"})
     for command in (
@@ -52,7 +51,6 @@ def root(gdgrade, tmp_path_factory):
     for command in (
         ["generate", root / "hw", "--roster", students, "--out", root / "handouts"],
         ["generate", root / "hw", "--roster", students, "--shared", "--out", root / "shared"],
-        ["site", root / "www" / PREFIX, "--assignment", root / "hw"],
     ):
         assert (result := gdgrade(*command)).exit_code == 0, result.output
     shutil.make_archive(root / "ada", "zip", root / "handouts", "ada")
@@ -61,8 +59,16 @@ def root(gdgrade, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def host(root):
-    with hosted(root / "www") as running:
+def www(gdgrade, root):
+    """Has its site. A test that takes this is marked `installs`."""
+    require_runtime()
+    assert (result := gdgrade("site", root / "www" / PREFIX, "--assignment", root / "hw")).exit_code == 0, result.output
+    return root / "www"
+
+
+@pytest.fixture(scope="module")
+def host(www):
+    with hosted(www) as running:
         yield running
 
 

@@ -33,6 +33,7 @@ def gradients(x, y, w, b):
 FORMULAS = {"mse": "(1/n) * sum(error_i^2)", "dw": "(1/n) * sum(error_i * x_i)", "db": "(2/n) * sum(error_i)"}
 
 
+@pytest.mark.installs
 def test_from_the_first_lesson_to_the_grade(learner, host, root, gdgrade, look):
     page = learner.home().page
     expect(page.locator("#offline")).to_contain_text("works without a network", timeout=PATIENCE)
@@ -62,14 +63,17 @@ def test_from_the_first_lesson_to_the_grade(learner, host, root, gdgrade, look):
     key = json.loads((root / "hw/keys/ada.json").read_text())["answers"]
     cells = {f"{section}: {cell}": f"{value:.4f}" for section, row in key.items() for cell, value in row.items()}
     learner.open("exercise5").fill(cells | {"iteration 2: b": "99"})
+    page.get_by_role("link", name="the step-by-step table").click()
+    expect(page.locator(".illustration pre")).to_contain_text("y_hat")
     assert "29 of 30 passed" in learner.check()
     look(page, "worksheet")
 
     learner.open("writeup").fill({"text": MARKUP})
     page.locator("#files").set_input_files({"name": "scan.png", "mimeType": "image/png", "buffer": b"\x89PNG"})
     expect(learner.main).to_contain_text("With your answer: scan.png")
+    page.reload()
+    expect(page.locator("#text")).to_have_value(MARKUP)
     look(page, "question")
-    learner.open("exercise1").holds(RIGHT_1)
 
     assert "Your score is 26.33 of 40. That leaves out slopes, writeup" in learner.home().score()
     look(page, "marks")
@@ -82,21 +86,25 @@ def test_from_the_first_lesson_to_the_grade(learner, host, root, gdgrade, look):
     assert grades(root / "results")["ada"]["total"] == "26.33"
 
 
+@pytest.mark.installs
 def test_public_tests_take_callbacks_and_files_and_give_no_pass(learner):
     assert "nothing is wrong so far" in learner.open("slopes").check(SOLUTION)
     said = learner.check(SOLUTION.replace("STEP + STEP", "STEP"))
     assert "1 of 2 passed" in said and "a square" in said
 
 
+@pytest.mark.installs
 def test_numpy_is_fetched_once_code_uses_it(learner, host):
     expect(learner.home().page.locator("#numpy")).to_be_visible(timeout=PATIENCE)
     host.is_up = False
     assert "cannot be checked here" in learner.open("exercise2").check(WITH_NUMPY)
     host.is_up = True
     assert "all passed" in learner.check()
+    assert "whole numbers past" in learner.check(WITH_NUMPY.replace("2 * np", "(np.array([10**5]) ** 2)[0] / 5e9 * np"))
 
 
-def test_work_outlasts_two_tabs_and_a_new_version(learner, host, root, gdgrade, look, tmp_path):
+@pytest.mark.installs
+def test_work_outlasts_two_tabs_and_a_new_version(learner, host, www, root, gdgrade, look, tmp_path):
     learner.page.context.add_init_script("delete WebAssembly.Suspending")  # As in a browser too old for Python.
     one, other = learner.open("exercise2"), learner.another().open("exercise2")
     other.page.evaluate("addEventListener('focus', (event) => event.stopImmediatePropagation(), true)")
@@ -111,12 +119,12 @@ def test_work_outlasts_two_tabs_and_a_new_version(learner, host, root, gdgrade, 
     expect(other.main).to_contain_text(MARKUP)
     look(other.page, "versions")
 
-    changed = shutil.copytree(root / "hw", tmp_path / "hw")
+    changed, before = shutil.copytree(root / "hw", tmp_path / "hw"), shutil.copytree(www / PREFIX, tmp_path / "site")
     configure(changed, exercises=EXERCISES.replace("exercise2 = 10", "exercise2 = 7"))
     one.page.wait_for_function("navigator.serviceWorker.controller", timeout=PATIENCE)
     one.page.evaluate("void (navigator.serviceWorker.oncontrollerchange = () => (window.isUpdated = true))")
     try:
-        assert gdgrade("site", root / "www" / PREFIX, "--assignment", changed).exit_code == 0
+        assert gdgrade("site", www / PREFIX, "--assignment", changed).exit_code == 0
         other.open("exercise2").holds(RIGHT_2)
         expect(other.main).to_contain_text("Worth 7 marks")
         one.page.evaluate("void navigator.serviceWorker.ready.then((it) => it.update())")
@@ -125,11 +133,13 @@ def test_work_outlasts_two_tabs_and_a_new_version(learner, host, root, gdgrade, 
         one.open("exercise2").holds(RIGHT_2)
         expect(one.main).to_contain_text("Worth 7 marks")
     finally:
-        gdgrade("site", root / "www" / PREFIX, "--assignment", root / "hw")
+        shutil.rmtree(www / PREFIX)
+        before.rename(www / PREFIX)
 
 
-def test_it_holds_no_solution_secret_or_private_test(root):
-    files = contents(root / "www")
+@pytest.mark.installs
+def test_it_holds_no_solution_secret_or_private_test(www, root):
+    files = contents(www)
     assert sum(map(len, files.values())) < 35e6
     for name in [each for each in files if each.endswith(".zip")]:
         with zipfile.ZipFile(io.BytesIO(files.pop(name))) as archive:
@@ -145,12 +155,13 @@ def test_it_holds_no_solution_secret_or_private_test(root):
     assert not [name for name in files if "solutions/" in name or "authoring" in name]
 
 
-def test_it_destroys_nothing_of_anybody_elses(root, gdgrade, tmp_path):
-    write(tmp_path, {"index.html": "mine", "static/logo.png": "mine"})
-    refused = gdgrade("site", tmp_path, "--assignment", root / "hw")
-    assert refused.exit_code == 2 and "index.html is in the way" in refused.output and len(contents(tmp_path)) == 2
+@pytest.mark.installs
+def test_it_destroys_nothing_of_anybody_elses(www, root, gdgrade, tmp_path):
+    shutil.copytree(www / PREFIX, tmp_path, dirs_exist_ok=True)
+    before = contents(write(tmp_path, {"index.html": "mine", "static/logo.png": "mine"}))
+    refused = gdgrade("site", tmp_path)
+    assert refused.exit_code == 2 and "index.html is in the way" in refused.output and contents(tmp_path) == before
     (tmp_path / "index.html").unlink()
-    assert gdgrade("site", tmp_path, "--assignment", root / "hw").exit_code == 0
     (tmp_path / "exercises/writeup.html").write_text("edited")
     assert gdgrade("site", tmp_path).exit_code == 0
     left = contents(tmp_path)

@@ -34,7 +34,7 @@ async function showMarks() {
     if (about !== shown) return;
     [part("marks").innerHTML, part("marks").ariaBusy, part("marking").textContent] = [html, false, ""];
     // Marks that are missing may be there next time, as when NumPy could not be fetched.
-    if (!html.includes("Not checked here")) await change("marks", () => ({ about, html }));
+    if (!part("marks").querySelector(".unchecked")) await change("marks", () => ({ about, html }));
   } catch ({ message }) {
     [shown, part("marking").textContent] = [undefined, `Your marks cannot be shown. ${message}`];
   }
