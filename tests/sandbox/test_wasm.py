@@ -96,6 +96,18 @@ def test_a_process_serves_again_with_its_memory_as_it_was(load):
     assert (third.call("seen", []).value, process_of(third)) == (before, process)
 
 
+def test_the_files_that_code_has_looked_at_tell_the_next_nothing():
+    """A file gets its inode number when it is first met, so the order of those could carry a message."""
+    source = "import os, numpy\ndef look(names): return [os.stat(f'{numpy.__path__[0]}/{n}').st_ino for n in names]"
+    with open_runner("wasm", SMALL) as runner:
+        seen, processes = [], set()
+        for names in (["fft", "testing"], ["testing", "fft"]):
+            program = loader(runner)(source)
+            seen.append(program.call("look", [names]).value)
+            processes.add(process_of(program))
+    assert seen[0] == seen[1] and len(set(seen[0])) == 2 and len(processes) == 1
+
+
 def test_modules_that_start_again_apart_do_not_meet(runner):
     sources = {"a.py": b"def f(): return 1", "b.py": b"def f(): return 2"}
     with runner.load(sources, "a") as a, runner.load(sources, "b", beside=a) as b:
@@ -182,6 +194,10 @@ def test_javascripts_memory_counts_and_nothing_is_needed_from_unix():
         ("np.full(4, 2**30).cumsum()", "64-bit"),
         ("np.array([-2**30]) - 2**30 - 1", "64-bit"),
         ("np.array([1]) << 40", "64-bit"),
+        ("np.array([3e9]).astype(int)", "64-bit"),
+        ("np.array([2**32]).astype(dtype=int)", "64-bit"),
+        ("np.array([-2.5, 7]).astype(int).tolist(), np.float64(2.5).astype(int).item()", None),
+        ("np.array([1]).astype('whole')", None),
         ("np.array([50_000])[0] * 50_000", "64-bit"),
         ("np.full((2, 3), 40_000) @ np.full((3, 4), 20_000)", "64-bit"),
         ("np.dot([50_000], [50_000])", "64-bit"),

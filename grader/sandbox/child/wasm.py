@@ -1,6 +1,8 @@
 """The Interpreter inside Pyodide under Deno. It is made once, kept as an image of memory, and begun for each load."""
 
 import ctypes
+import functools
+import gc
 import importlib
 import io
 import os
@@ -33,6 +35,7 @@ class WasmInterpreter(Interpreter):
         super().__init__(("numpy", "numpy.random"), links=True)
         self.rehearse(NUMPY_SAMPLE)
         self._told: set[tuple[str, str]] = set()
+        self._watch_casts()
         self._stream: Any = io.BufferedReader(_Requests(), 1 << 16)
         signal.signal(signal.SIGINT, lambda _, frame: self.interrupted(frame))
         vars(time).update(sleep=_sleep)
@@ -53,9 +56,31 @@ class WasmInterpreter(Interpreter):
 
     def _on_raise(self, code: CodeType, _: int, error: BaseException) -> None:
         """Even if the learner's code catches it, and goes on in another way than it would elsewhere."""
-        if not code.co_filename.startswith(_LIBRARIES) and (lack := _lack(error)) and lack not in self._told:
+        if not code.co_filename.startswith(_LIBRARIES) and (lack := _lack(error)):
+            self._tell(lack)
+
+    def _tell(self, lack: tuple[str, str]) -> None:
+        if lack not in self._told:
             self._told.add(lack)
             self.stream.tell_parent(encode(["lacks", *lack]))
+
+    def _watch_casts(self) -> None:
+        """A cast is no ufunc, so deno/integers.mjs does not see it."""
+        import numpy as np
+
+        original = np.ndarray.astype
+
+        @functools.wraps(original)
+        def astype(array: Any, /, *given: Any, **named: Any) -> Any:
+            result = original(array, *given, **named)
+            if result.dtype.char == "l" and array.dtype.kind in "fiu":
+                values = np.asarray(array)
+                if not ((values >= -(2.0**31)) & (values < 2.0**31)).all():
+                    self._tell(("integers", ""))
+            return result
+
+        gc.get_referents(vars(np.ndarray))[0]["astype"] = astype  # The type refuses an assignment.
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))
 
 
 def _lack(error: BaseException) -> tuple[str, str] | None:

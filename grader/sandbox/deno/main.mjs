@@ -118,7 +118,7 @@ async function serve() {
   const [memory, stack] = [settings.scratch ? null : module.HEAPU8.slice(), module.stackSave()];
   for (;;) {
     try {
-      wall.open();
+      wall.open(module);
       module._PyRun_SimpleString(command);
       Deno.exit(1);
     } catch (error) {

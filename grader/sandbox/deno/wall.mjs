@@ -28,6 +28,7 @@ export class Wall {
   #isSpent = false;
   #told = new Set();
   #reading = new Set(); // Descriptors.
+  #firstInode; // Of the files that learner code is the first to look at.
   #unread = 0; // Of the frame that the trusted side is sending.
   #nextLook = 0;
   #never = new Int32Array(new SharedArrayBuffer(4));
@@ -48,13 +49,19 @@ export class Wall {
     }
   }
 
-  open() {
+  open({ FS }) {
     this.#isOpen = true;
+    this.#firstInode = FS.nextInode;
   }
 
   renew({ FS }) {
     for (const descriptor of this.#reading) FS.close(FS.getStream(descriptor));
     this.#reading.clear();
+    // They are numbered as they are met, which would tell the next code what this looked at.
+    for (let node of FS.nameTable) {
+      for (; node; node = node.name_next) if (node.id >= this.#firstInode) FS.destroyNode(node);
+    }
+    FS.nextInode = this.#firstInode;
     this.#told.clear();
     send(Uint8Array.of(FRESH));
   }
