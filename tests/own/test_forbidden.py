@@ -51,6 +51,11 @@ def test_sys_modules_has_the_students_libraries_and_not_those_of_earlier_runs(ma
     assert [sum(check.status != "passed" for check in each.checks) for each in reports] == [0, 0, 1, 1, 0]
 
 
+def test_looking_in_sys_modules_does_not_run_the_students_module_twice(marker):
+    tests = f"import sys, tools\ndef test_a():\n    {ABSENT}\n    assert tools.runs == 1 and tools.span([1])"
+    assert scores(marker, tests, [f"runs = globals().get('runs', 0) + 1{RIGHT}"]) == [10]
+
+
 def test_an_import_in_a_function_of_the_stub_is_not_held_against_the_student(marker):
     tests = f"import sys\n{IMPORTED}def test_a():\n    {ABSENT}"
     stub = f"{STUB}\ndef other():\n    import lark"

@@ -13,8 +13,8 @@ from typing import NoReturn
 from grader.curriculum.course import Exercise
 
 
-def install(proxy: ModuleType, exercise: Exercise, root: Path, on_load: Callable[[], None]) -> None:
-    """For the rest of this process. `root` holds the suite."""
+def install(proxy: ModuleType, exercise: Exercise, root: Path, on_load: Callable[[], None], at_once: bool) -> None:
+    """For the rest of this process. `root` holds the suite. Unless `at_once`, the module waits for its import."""
     names = {exercise.id, f"exercises.{exercise.id}", *exercise.aliases}
     local = {each.path.partition("/")[0].removesuffix(".py") for each in (*exercise.suite, *exercise.given)}
     # What is imported already would hide the suite's own module of that name.
@@ -23,8 +23,9 @@ def install(proxy: ModuleType, exercise: Exercise, root: Path, on_load: Callable
         for name in [each for each in sys.modules if each.partition(".")[0] in hidden]:
             del sys.modules[name]
     sys.path.insert(0, str(root))
+    if at_once:
+        sys.modules[exercise.id] = proxy
     sys.meta_path.insert(0, _Finder(proxy, names, root, on_load))
-    sys.modules[exercise.id] = proxy
 
 
 def import_submodules(names: Iterable[str]) -> None:
@@ -62,7 +63,7 @@ class _Missing:
 class _Finder(Loader):
     def __init__(self, proxy: ModuleType, names: set[str], root: Path, on_load: Callable[[], None]) -> None:
         self._proxy, self._names, self._root, self._on_load = proxy, names, root, on_load
-        self._imported = {proxy.__name__}
+        self._imported = {proxy.__name__} & sys.modules.keys()
         self._last_parts = {name.rpartition(".")[2] for name in names}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:

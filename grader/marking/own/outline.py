@@ -51,7 +51,8 @@ class Outline:
         self.libraries = sorted(name for name in dotted if name.partition(".")[0] not in local)
         constants = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
         # The libraries that it may look for in sys.modules.
-        self.sought = {_top(each) for each in constants} - local if any(map(_reads_modules, nodes)) else set()
+        reads_modules = any(_reads_modules(node) for tree in self._in_use(exercise) for node in ast.walk(tree))
+        self.sought = {_top(each) for each in constants} - local if reads_modules else set()
         files = {each.name for each in (*exercise.given, *exercise.suite)} | written_in(nodes) | {exercise.data_file}
         self.results = {each for each in constants if _RESULT.fullmatch(each) and each.rpartition("/")[2] not in files}
         texts = (source_text(each.data) for each in (*exercise.given, *exercise.suite) if each.is_python)
@@ -64,6 +65,14 @@ class Outline:
         self._shared = {name: made_of for each in self._meanings.values() for name, made_of in each.items()}
         self._definitions = {path: dict(_functions(tree.body)) for path, tree in self._trees.items()}
         self._mentions = {node: _names_in(node) for each in self._definitions.values() for node in each.values()}
+
+    def _in_use(self, exercise: Exercise) -> list[ast.Module]:
+        """The suite's files, and the given ones that those name. The others run only beside the student's code."""
+        suite = [self._trees[each.path] for each in exercise.suite if each.path in self._trees]
+        names = _identifiers([node for tree in suite for node in ast.walk(tree)])
+        parts = {part for name in names for part in name.split(".")}
+        given = (each for each in exercise.given if each.path in self._trees and each.name[:-3] in parts)
+        return [*suite, *(self._trees[each.path] for each in given)]
 
     def undefined_in(self, functions: Collection[str]) -> set[str]:
         """The stub's parts that are not among a student's functions and classes."""

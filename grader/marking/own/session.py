@@ -6,7 +6,6 @@ import math
 import os
 import random
 import signal
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -105,7 +104,9 @@ class Session:
         imports.import_submodules(self._outline.libraries)
         os.chdir(self._root)
         libraries = Libraries(self._outline.sought, self._request.sources[self._exercise.file], self._exercise.stub)
-        imports.install(self._link.module, self._exercise, self._root, libraries.import_the_students)
+        as_fixtures = not self._outline.parameters.isdisjoint(self._outline.names)  # Then it may have no import.
+        at_once = as_fixtures or not self._outline.sought
+        imports.install(self._link.module, self._exercise, self._root, libraries.import_the_students, at_once)
         words = self._outline.words
         self._source = source.Source(self._exercise, self._link, words, self._root, libraries.import_the_students)
         self._fixtures = Fixtures(self._exercise, self._outline, self._request.fixtures.keys(), self._link)
@@ -118,10 +119,8 @@ class Session:
         self._settle()
         _make_repeatable(words)
         libraries.hide()
-        if not self._outline.parameters.isdisjoint(self._outline.names):  # It takes them as fixtures, with no import.
+        if as_fixtures:
             libraries.import_the_students()
-        elif self._outline.sought:
-            del sys.modules[self._exercise.id]  # So that its import is seen.
 
     def _settle(self) -> None:
         """All that is this student's own, but for the link."""
