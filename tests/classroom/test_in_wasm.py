@@ -61,6 +61,13 @@ def test_a_sample_of_the_corpus_is_judged_as_recorded(marker):
 
 
 @fetches
+def test_an_instructors_suite_tells_right_from_wrong(marker):
+    tests = f"{IMPORTED}def test_span():\n    assert span(np.arange(4.0), pad=1) == (-1, 4)\n"
+    assert scores(marker, tests, [RIGHT, WRONG]) == [10, 5]
+
+
+@fetches
+@pytest.mark.unix("paths")
 def test_an_instructors_suite_passes_arrays_callbacks_and_files(marker):
     tests = f"""{IMPORTED}from tools import twice
 def test_span(tmp_path):
