@@ -40,7 +40,7 @@ def report_run(
         click.echo(NOT_REFRESHED)
     unmarked = f"{counted(len(run.failures), 'attempt')} could not be marked, and no score follows from that"
     if ours := [cause for cause in run.failures if cause != NO_POINTS]:
-        raise GraderFailure(f"{unmarked}. Run this again to retry. The first cause: {printable(ours[0])}")
+        raise GraderFailure(f"{unmarked}. Once the cause is gone, run this again. The first: {printable(ours[0])}")
     if run.failures:
         raise UnusableInput(f"{unmarked}: {NO_POINTS}.")
 

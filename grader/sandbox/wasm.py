@@ -108,6 +108,8 @@ class WasmRunner(Runner):
             home = self._folders.home(given, sources, module, limits, lambda: 0)
         if b"numpy" in code and _USES_FLAGS.search(code):
             self._note([module], "flags")
+        if b"sys.maxsize" in code:
+            self._note([module], "integers")
         if b"numpy" in code and _USES_ALGEBRA.search(code):
             self._note([module], "algebra")
 

@@ -194,6 +194,7 @@ def test_javascripts_memory_counts_and_nothing_is_needed_from_unix():
         ("np.full(4, 2**30).cumsum()", "64-bit"),
         ("np.array([-2**30]) - 2**30 - 1", "64-bit"),
         ("np.array([1]) << 40", "64-bit"),
+        ("min(3e9, sys.maxsize) if (sys := __import__('sys')) else 0", "64-bit"),
         ("np.array([3e9]).astype(int)", "64-bit"),
         ("np.array([2**32]).astype(dtype=int)", "64-bit"),
         ("np.array([-2.5, 7]).astype(int).tolist(), np.float64(2.5).astype(int).item()", None),
