@@ -334,7 +334,8 @@ class Link:
         try:
             try:
                 surroundings = self._surroundings and self._surroundings.news()
-                asides = self._ambience.news(), (*mocks.typed_input(), *patches.others), surroundings
+                news = () if verb == "study" else self._ambience.news()  # It is slow, and the next call brings it.
+                asides = news, (*mocks.typed_input(), *patches.others), surroundings
                 body, buffers = self._wire.write([asides if any(asides) else None, *values])
                 if len(text := encode(body)) > 2 * MAX_LINK_TEXT:
                     raise TooLarge

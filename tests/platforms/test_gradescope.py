@@ -163,7 +163,7 @@ def gradients(x, y, w, b):
                 started = set(psutil.Process().children(recursive=True)) - earlier
                 peak = max(peak, sum(each.memory_full_info().pss for each in started))
             sleep(0.05)
-    assert scores(running.result()) == [10, 0, 5, 10, 10]
+    assert scores(running.result()) == [10, 0, 10, 10, 10]  # One slip costs once.
     assert 400 < peak / 2**20 < 768
 
 

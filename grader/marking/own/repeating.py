@@ -28,8 +28,8 @@ def is_possible() -> bool:
 
 def state_of(folder: Path) -> object:
     """It differs once any file in the folder does."""
-    paths = (Path(inner, name) for inner, folders, files in os.walk(folder) for name in (*folders, *files))
-    return {path: (each.st_size, each.st_mtime_ns, each.st_mode) for path in paths for each in [path.lstat()]}
+    paths = (f"{inner}/{name}" for inner, folders, files in os.walk(folder) for name in (*folders, *files))
+    return {path: (each.st_size, each.st_mtime_ns, each.st_mode) for path in paths for each in [os.lstat(path)]}
 
 
 class Watch:

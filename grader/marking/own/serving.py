@@ -23,7 +23,7 @@ import pytest
 from grader.curriculum.course import Exercise
 from grader.curriculum.materials import write_materials
 from grader.errors import GdgradeError, GraderFailure
-from grader.marking.own import given_to, repeating, source
+from grader.marking.own import given_to, imports, repeating, source
 from grader.marking.own.forks import Fork
 from grader.marking.own.outline import Outline
 from grader.marking.own.precedents import Precedents
@@ -37,6 +37,8 @@ _UNUSED_PLUGINS = (
     *("cacheprovider", "doctest", "faulthandler", "junitxml", "pastebin", "setuponly", "setupplan", "stepwise"),
     *("terminalprogress", "threadexception", "unraisableexception"),
 )
+# Somebody in a class will need these, and the suite would then be collected again.
+_FOR_FAILURES = ["grader.marking.own.pointing", "grader.marking.code.checks"]
 _SPARE_MISSES = 5  # Each student whom a collected suite does not fit has been loaded in vain.
 
 
@@ -159,6 +161,8 @@ class _Server:
         suite = self._suites[exercise.id] = _Suite(exercise, self._home / "exercises" / exercise.id)
         # The first fork would wait for its sandbox, and only then import this.
         self._libraries += ["numpy.random"] * ("numpy" in suite.outline.words)
+        if self._forks:
+            imports.import_submodules(suite.outline.libraries)
 
     def _answer(self, suite: _Suite, request: Request) -> Run | GdgradeError | None:
         self._runner.warm({}, given=suite.given)
@@ -171,6 +175,7 @@ class _Server:
                 own.callback((self._root / name).unlink, missing_ok=True)
             if not self._forks:
                 return next(self._replies(suite, request, None)).answer
+            self._libraries += _FOR_FAILURES * (suite.is_worth_keeping and not suite.kept)
             self._import_libraries()
             if request.loan:  # A collected suite has no link to the solutions.
                 return self._of_new(suite, request, keeps=False).answer
