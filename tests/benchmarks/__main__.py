@@ -60,7 +60,8 @@ def suites():
         ("the same, answered in 256 ways", own.SMALL, True),
         ("the same with 12 MB arrays", own.LARGE, False),
     ):
-        rates = own.whole_class(shape, size=400, varies=varies)
+        rounds = [own.whole_class(shape, size=400, varies=varies) for _ in range(3 if shape is own.SMALL else 1)]
+        rates = {peer: median(each[peer] for each in rounds) for peer in rounds[0]}
         for peer, rate in rates.items():
             show(f"{peer}, {name}, 400 students", rate, "students/s", beside={"pytest": rates["pytest"]})
 

@@ -39,6 +39,7 @@ _UNUSED_PLUGINS = (
 )
 # Somebody in a class will need these, and the suite would then be collected again.
 _FOR_FAILURES = ["grader.marking.own.pointing", "grader.marking.code.checks"]
+_REHEARSALS = 12  # Python specialises a function after about eight calls.
 _SPARE_MISSES = 5  # Each student whom a collected suite does not fit has been loaded in vain.
 
 
@@ -240,6 +241,7 @@ class _Server:
             yield collected
             return
         precedents = Precedents(suite.outline)
+        _rehearse()
         for each in chain([request], later):
             reply = _Reply(None, [])
             with suppress(GdgradeError):
@@ -282,6 +284,17 @@ class _Server:
         except BaseException as error:
             answer = GraderFailure(f"The suite of {request.exercise} broke: {type(error).__name__}: {error}")
         return _Reply(answer, _libraries_since(last, self._places))
+
+
+def _rehearse() -> None:
+    """What most tests use, so that Python fills its caches and specialises that code once, and not in each fork."""
+    numpy: Any = sys.modules.get("numpy")
+    for _ in range(_REHEARSALS):
+        with suppress(Exception):
+            for value in (1.0, (1, 2), *((numpy.float64(1), numpy.random.default_rng(0).random(5)) if numpy else ())):
+                assert value == pytest.approx(value)
+            for factor in (1, 2.5) if "numpy.testing" in sys.modules else ():  # The second fails.
+                numpy.testing.assert_allclose(numpy.ones(5), numpy.ones(5) * factor)
 
 
 def _libraries_since(last: str, places: tuple[str, ...]) -> list[str]:
