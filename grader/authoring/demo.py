@@ -17,11 +17,11 @@ from grader.classroom.summary import feedback_for
 from grader.lms.table import write_csv
 from grader.maths import derived
 from grader.maths.derivation import LINE, formula_sheet, slope_terms
-from grader.maths.example import Dataset
 from grader.maths.method import Method
 from grader.maths.mistakes import Mistake
 from grader.maths.mistakes.counting import SUM_NOT_MEAN
 from grader.maths.mistakes.descent import ASCENT
+from grader.maths.points import Dataset
 from grader.maths.worksheet import Worksheet
 from grader.report import Report
 

@@ -25,9 +25,9 @@ from grader.marking.marker import Marker
 from grader.marking.worksheet import worksheet_of
 from grader.maths.datasets import draw_dataset
 from grader.maths.derivation import LINE, formula_sheet
-from grader.maths.example import Dataset
 from grader.maths.method import Method
 from grader.maths.mistakes import CATALOGUE
+from grader.maths.points import Dataset
 from grader.maths.worksheet import Worksheet
 from grader.report import ExerciseReport
 from grader.sandbox import Runner, open_runner

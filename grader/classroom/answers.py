@@ -17,7 +17,7 @@ from grader.curriculum.course import Exercise, with_imports
 from grader.gradebook.drafts import Draft
 from grader.learner.web import page_stub
 from grader.marking.kinds import kind_of, stub_bytes
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.submission import Submission
 from grader.submission.contents import is_blank
 from grader.submission.documents import is_untouched, label, named_questions

@@ -17,7 +17,7 @@ from grader.gradebook.database import batches
 from grader.gradebook.records import Marked
 from grader.gradebook.results import Work
 from grader.marking.kinds import Origin, Tables
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.sandbox import Sandbox
 from grader.submission import Submission
 from grader.text import shortened

@@ -19,7 +19,7 @@ from grader.learner.folder import PRINTABLE
 from grader.learner.notebook import notebook_of
 from grader.lms.roster import Directory, Student
 from grader.marking.kinds import stub_bytes
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.platforms.ci import handout_files, pinned_url, wheel_path
 from grader.render.html import worksheet_page
 from grader.report import marks

@@ -11,7 +11,7 @@ from grader.curriculum.workspace import dataset_from
 from grader.errors import UnusableInput
 from grader.files import write_whole
 from grader.gradebook import Gradebook
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 
 _OWN = "exercises"  # In a key, what belongs to each of the instructor's exercises.
 

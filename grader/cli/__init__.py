@@ -69,6 +69,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
+        # A short command is mostly imports, which leave no garbage: looking for it would take a fifth of the time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         members = vars(import_module(f"grader.cli.{_MODULES[cmd_name]}")).values()
         return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
@@ -127,9 +130,6 @@ def main() -> None:
       gdgrade check exercise3
       gdgrade grade hw1 submissions.zip --out results
     """
-    # A short command is mostly imports, which leave no garbage: looking for it would take a fifth of the time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A legacy code page cannot show every name.

@@ -9,7 +9,7 @@ import click
 
 from grader.cli.options import folder_option
 from grader.errors import UnusableInput
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from grader.text import typed
 
 MAX_ITERATIONS = 1_000_000

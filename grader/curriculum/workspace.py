@@ -11,7 +11,7 @@ from grader import __version__
 from grader.curriculum.course import COURSE, Exercise, find_exercise, load_exercise, read_own_text
 from grader.curriculum.materials import read_listed
 from grader.errors import UnusableInput
-from grader.maths.example import EXAMPLE, Dataset
+from grader.maths.points import EXAMPLE, Dataset
 
 if TYPE_CHECKING:
     from grader.curriculum.student_data import StudentData

@@ -24,11 +24,11 @@ from grader.formulas.reading import Chain, read
 from grader.formulas.tokens import Vocabulary
 from grader.formulas.tree import Item, Node, Numeral, Operation, Sum, Symbol, Unreadable, loose_items, walk
 from grader.maths import derived
-from grader.maths.example import EXAMPLE
 from grader.maths.method import Method
 from grader.maths.mistakes import CATALOGUE, Mistake, forms_in
 from grader.maths.mistakes.entry import Rank, Symptom
 from grader.maths.model import Inputs, Model
+from grader.maths.points import EXAMPLE
 from grader.maths.recognition import Diagnosis, Explanation, Recogniser, ranked, shown_by
 
 

@@ -31,7 +31,7 @@ from grader.gradebook.schema import (
 from grader.gradebook.sign_ins import SignIns
 from grader.gradebook.tokens import TokenRecords
 from grader.lms.roster import Student
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.report import marks
 
 # Somebody who is known only by the name of a folder leaves the class with the import that brought them.

@@ -6,10 +6,10 @@ import os
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import BaseHandler, HTTPRedirectHandler, HTTPSHandler, ProxyHandler, Request, build_opener
@@ -24,8 +24,7 @@ POLL_SECONDS = 20  # Shorter than proxies allow an answer to take.
 _Record = TypeVar("_Record", SourceLine, Check, Note, ExerciseReport, Report)
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Receipt(NamedTuple):
     id: int
     student: str
     attempt: int

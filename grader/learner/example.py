@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from grader.maths.example import EXAMPLE, RIGHT, START, cost, descent, from_start, slices
+from grader.maths.example import RIGHT, START, cost, descent, from_start, slices
 from grader.maths.method import Slice
 from grader.maths.model import Numbers
+from grader.maths.points import EXAMPLE
 from grader.text import counted
 
 MOST_IN_FULL = 5  # A longer run shows only its first steps in full.

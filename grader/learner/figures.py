@@ -11,10 +11,11 @@ from grader.learner.charts import inline_svg
 from grader.learner.paths import STEPS, WHOLE_WAY, own_paths
 from grader.learner.plots import COMPARISONS, Run, charts, titled_runs
 from grader.maths.derived import LINE
-from grader.maths.example import EXAMPLE, START, descent
+from grader.maths.example import START, descent
 from grader.maths.method import Method
 from grader.maths.mistakes import CATALOGUE
 from grader.maths.model import Numbers, agree
+from grader.maths.points import EXAMPLE
 from grader.render.html import page
 from grader.report import ExerciseReport, Report
 from grader.sandbox import Runner

@@ -11,7 +11,7 @@ from grader.curriculum.workspace import MANIFEST, TABLE, Workspace, find_workspa
 from grader.errors import UnusableInput
 from grader.files import write_whole
 from grader.marking.kinds import kind_of, stub_bytes, worksheets_among
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.text import decode
 
 PRINTABLE = "worksheet.html"

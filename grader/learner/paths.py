@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from grader.errors import UnusableInput
-from grader.maths.example import EXAMPLE, OUT_OF_RANGE, START, within
+from grader.maths.example import OUT_OF_RANGE, START, within
 from grader.maths.model import Numbers
+from grader.maths.points import EXAMPLE
 from grader.report import Report
 from grader.sandbox import Limits, Plain, Program, Runner, open_runner
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from grader.learner.charts import Axis, Chart, Curve, Pen, Point
 from grader.learner.paths import WHOLE_WAY
-from grader.maths.example import EXAMPLE, RIGHT, START, cost, descent, from_start, within
+from grader.maths.example import RIGHT, START, cost, descent, from_start, within
 from grader.maths.model import Numbers
+from grader.maths.points import EXAMPLE
 from grader.text import counted
 
 MARKED_STEPS = 12  # The first steps get a dot each; later ones lie too close together.

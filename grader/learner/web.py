@@ -21,8 +21,8 @@ from grader.learner.figures import Figure, figures, plotted
 from grader.learner.hints import WORKED_ADVICE, hints_on, worked_iteration
 from grader.learner.lessons import find_lesson
 from grader.marking.kinds import kind_of
-from grader.maths.example import EXAMPLE
 from grader.maths.model import Numbers
+from grader.maths.points import EXAMPLE
 from grader.render.html import environment_with
 from grader.report import Check, ExerciseReport, Report
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from grader.curriculum.course import Exercise, KindName, Recipe
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.report import Check, ExerciseReport, without_shares
 from grader.sandbox import Runner
 from grader.submission import Submission

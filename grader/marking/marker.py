@@ -8,7 +8,7 @@ from grader.curriculum.course import Exercise
 from grader.curriculum.workspace import Workspace
 from grader.errors import GraderFailure
 from grader.marking.kinds import Context, Origin, Tables, kind_of
-from grader.maths.example import EXAMPLE, Dataset
+from grader.maths.points import EXAMPLE, Dataset
 from grader.report import Check, ExerciseReport, HiddenChecks, Note, Report, total
 from grader.sandbox import Runner
 from grader.submission import Account, Submission, is_answer_name, notes

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import combinations, count
 
 from grader.maths.derived import LINE
-from grader.maths.example import EXAMPLE, Dataset
 from grader.maths.method import Method
 from grader.maths.mistakes import Mistake, forms_in
 from grader.maths.model import Number
+from grader.maths.points import EXAMPLE, Dataset
 from grader.maths.worksheet import SIZE, TOLERANCE, Worksheet
 
 NAMES = Worksheet.of_the_line(EXAMPLE).names

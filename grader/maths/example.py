@@ -1,27 +1,12 @@
-"""The worked example: its dataset, and runs of descent on it for `example`, hints and plots."""
+"""Runs of descent on the worked example, for `example`, hints and plots."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, cycle, islice, takewhile
 
 from grader.maths.derived import LINE
 from grader.maths.method import Method, Slice
 from grader.maths.model import Numbers
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """Five points, with the line and the learning rate that descent starts from."""
-
-    x: tuple[float, ...]
-    y: tuple[float, ...]
-    w: float
-    b: float
-    learning_rate: float
-
-
-EXAMPLE = Dataset(x=(1, 2, 3, 4, 5), y=(2, 4, 5, 4, 5), w=0, b=0, learning_rate=0.01)
-
+from grader.maths.points import EXAMPLE
 
 RIGHT = Method(LINE)
 START = (EXAMPLE.w, EXAMPLE.b)

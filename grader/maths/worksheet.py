@@ -7,9 +7,9 @@ from itertools import repeat
 from typing import Any
 
 from grader.maths.derived import LINE
-from grader.maths.example import EXAMPLE, Dataset
 from grader.maths.method import Change, Method
 from grader.maths.model import Inputs, Model, Number, Numbers
+from grader.maths.points import EXAMPLE, Dataset
 
 SIZE = len(EXAMPLE.x)
 SECTIONS = ("iteration 1", "iteration 2")

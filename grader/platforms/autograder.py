@@ -17,7 +17,7 @@ from grader.lms.roster import Directory, Student
 from grader.marking.kinds import kind_of
 from grader.marking.marker import Marker
 from grader.marking.worksheet import Keys
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.render import classroom50, github, gradescope
 from grader.report import Note, Report
 from grader.sandbox import Limits, open_runner

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from grader import __version__
 from grader.curriculum.course import Exercise
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.render.text import earned, title_of
 from grader.report import Report, dedented
 

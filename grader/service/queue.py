@@ -24,6 +24,7 @@ from grader.gradebook.results import Work
 from grader.service.live import LiveSettings
 from grader.workers.jobs import Job, JobResult
 
+_FOR_THE_ANSWER = 0.02  # Seconds in which a waiting student gets their feedback, before their grade is noted.
 LONGEST_RETRY_SECONDS = 600
 MARKED_AGAIN = "Mark every attempt again, as the exercises, marks or limits have changed"
 
@@ -150,6 +151,7 @@ class MarkingQueue:
             done.set()
         del self._lines[student]
         self._unnoted.add(student)
+        await asyncio.sleep(_FOR_THE_ANSWER)
         if not self._lines:
             students, self._unnoted = self._unnoted, set()
             with suppress(GraderFailure):  # Then their next change is counted from an older grade.

@@ -13,7 +13,7 @@ from grader.curriculum.student_data import StudentData
 from grader.curriculum.workspace import MANIFEST, TABLE, Workspace, dataset_from, look_up
 from grader.errors import UnusableInput
 from grader.marking.kinds import kind_of, stub_bytes, worksheets_among
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.platforms.wheel import zipped
 from grader.site.templating import first_fields
 from grader.submission import MAX_FILE_BYTES, Submission, Upload, notes, submission_from, submission_of

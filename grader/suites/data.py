@@ -4,7 +4,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from grader.suites.edges import POINTS
 
 X = [float(value) for value in EXAMPLE.x]

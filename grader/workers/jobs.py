@@ -12,7 +12,7 @@ from grader.curriculum.course import Exercise
 from grader.marking.kinds import Origin, Tables
 from grader.marking.likeness import copied_files, fingerprints
 from grader.marking.marker import Marker
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.report import Report
 from grader.sandbox import Limits, Runner, Sandbox, proved_runner
 from grader.submission import Submission

@@ -12,7 +12,7 @@ from grader.classroom.operations import KeyReused, Operations
 from grader.errors import GraderFailure, UnusableInput
 from grader.gradebook import schema
 from grader.gradebook.records import Marked
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from grader.report import Check, ExerciseReport, Report
 from grader.submission import Account, Submission
 from tests.classroom.cohort import RIGHT_2, write

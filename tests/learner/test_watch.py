@@ -6,7 +6,7 @@ import pytest
 
 from grader.curriculum.workspace import Workspace, find_workspace
 from grader.learner.progress import MAX_FAILED_READS, tracking
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from tests.learner.watching import FOOTER, Watching
 
 posix_only = pytest.mark.unix("signals and terminals")

@@ -12,8 +12,8 @@ import pytest
 from grader.curriculum.course import find_exercise
 from grader.marking.kinds import stub_bytes
 from grader.maths.datasets import draw_dataset
-from grader.maths.example import EXAMPLE
 from grader.maths.mistakes import CATALOGUE
+from grader.maths.points import EXAMPLE
 from tests.worksheet.learners import scaled, typed, work
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from grader.curriculum.course import find_exercise
 from grader.marking.kinds import kind_of, stub_bytes
 from grader.maths.datasets import NAMES
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure
 from tests.service.serving import issued
 from tests.submission.handins import notebook

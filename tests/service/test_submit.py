@@ -16,7 +16,7 @@ from grader.curriculum.course import find_exercise
 from grader.curriculum.workspace import MANIFEST, Workspace
 from grader.learner import client
 from grader.marking.kinds import stub_bytes
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from tests.classroom.cohort import HALVED_2, RIGHT_1, RIGHT_2, configure, roster, totals, worked_sheet, write
 from tests.service.serving import enrolled
 

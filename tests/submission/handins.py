@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grader.curriculum.course import COURSE
 from grader.marking.kinds import stub_bytes
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 
 ROOT = Path(__file__).parents[2]
 EXERCISES = COURSE[:5]

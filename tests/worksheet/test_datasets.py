@@ -3,7 +3,7 @@ from statistics import correlation, linear_regression
 import pytest
 
 from grader.maths.datasets import NAMES, answers, draw_dataset
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from grader.maths.worksheet import TOLERANCE
 from tests.worksheet.learners import MISTAKES, dot, work
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from grader.marking.worksheet import KeyIndex
 from grader.maths.datasets import NAMES, draw_dataset
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from tests.worksheet.learners import HABITS, MISTAKES, WORKSHEET, typed, work
 
 ISSUED = {f"s{number}": draw_dataset(f"s{number}") for number in range(300)}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from grader.marking.worksheet import mark_worksheet, worksheet_text
 from grader.maths.datasets import NAMES, draw_dataset
-from grader.maths.example import EXAMPLE, Dataset
+from grader.maths.points import EXAMPLE, Dataset
 from tests.worksheet.learners import HABITS, MISTAKES, WORKSHEET, lost, mark, named, scaled, typed, work
 
 COHORT = [draw_dataset(f"learner {number}") for number in range(8)]

@@ -11,7 +11,7 @@ import pytest
 from grader.curriculum.course import Exercise
 from grader.marking.worksheet import Keys, mark_worksheet, worksheet_of
 from grader.maths.datasets import draw_dataset
-from grader.maths.example import EXAMPLE
+from grader.maths.points import EXAMPLE
 from grader.suites.own.reading import with_conventions
 from tests.classroom.cohort import totals
 

@@ -3,7 +3,7 @@ from pathlib import Path
 from grader.curriculum.course import Exercise
 from grader.marking.kinds import stub_bytes
 from grader.marking.worksheet import mark_worksheet, worksheet_text
-from grader.maths.example import EXAMPLE, Dataset
+from grader.maths.points import EXAMPLE, Dataset
 from grader.render.html import worksheet_page
 from tests.worksheet.learners import WORKSHEET
 

@@ -14,7 +14,7 @@ from grader.marking.worksheet.keys import KeyIndex, Keys
 from grader.marking.worksheet.naming import diagnose, explain_slips
 from grader.marking.worksheet.values import read_values
 from grader.maths.derived import LINE
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.maths.recognition import Explanation
 from grader.maths.worksheet import ERRORS, PREDICTIONS, Worksheet
 from grader.report import Check, ExerciseReport, Note

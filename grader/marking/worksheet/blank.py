@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from grader.curriculum.course import Exercise, Recipe
-from grader.maths.example import EXAMPLE, Dataset
+from grader.maths.points import EXAMPLE, Dataset
 from grader.maths.worksheet import ERRORS, PREDICTIONS, SECTIONS, Worksheet
 
 _WITHOUT_DATASET = """\

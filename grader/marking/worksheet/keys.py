@@ -11,7 +11,7 @@ from grader.marking.sheet import read_sheet
 from grader.marking.worksheet.blank import worksheet_of
 from grader.marking.worksheet.following import agrees
 from grader.marking.worksheet.values import read_values
-from grader.maths.example import Dataset
+from grader.maths.points import Dataset
 from grader.maths.worksheet import ERRORS, SIZE, Worksheet
 
 _FIRST_ERRORS = slice(SIZE, 2 * SIZE)

@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import partial, reduce
 from typing import Any
 
-from grader.maths.example import EXAMPLE
 from grader.maths.method import Change, Method
 from grader.maths.mistakes.entry import (
     ANY_LOOP,
@@ -27,6 +26,7 @@ from grader.maths.mistakes.entry import (
     times,
 )
 from grader.maths.model import Inputs, Number, Numbers, agree
+from grader.maths.points import EXAMPLE
 
 _EXAMPLE_SIZE = len(EXAMPLE.x)
 _WHOLE_LOOP = (*COST, *GRADIENTS, ("centre",), ("variance",))

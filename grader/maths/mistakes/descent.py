@@ -7,11 +7,11 @@ from operator import itemgetter, sub
 from typing import Any
 
 from grader.maths.derived import NETWORK
-from grader.maths.example import EXAMPLE
 from grader.maths.method import Change, Method, Slice
 from grader.maths.mistakes.entry import Behaviour, Mistake, Symptom, Working, has_features, is_own, on_result, on_update
 from grader.maths.mistakes.formula import ABSOLUTE_ERROR
 from grader.maths.model import Inputs, Number, Numbers, agree
+from grader.maths.points import EXAMPLE
 
 Path = Iterator[Numbers]
 

@@ -8,9 +8,9 @@ import math
 from random import Random
 
 from grader.errors import UnusableInput
-from grader.maths.example import Dataset
 from grader.maths.method import Method
 from grader.maths.model import Numbers, flat
+from grader.maths.points import Dataset
 from grader.maths.worksheet import SECTIONS, SIZE, Worksheet
 from grader.suites.own.design import Design
 from grader.suites.own.inputs import Range
