@@ -2,6 +2,12 @@
 
 import atexit
 import gc
+
+# ruff: noqa: E402
+# A short command is mostly imports, which leave no garbage: looking for it would take a fifth of the time.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
+
 import io
 import sys
 import warnings
@@ -69,9 +75,6 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        # A short command is mostly imports, which leave no garbage: looking for it would take a fifth of the time.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
         members = vars(import_module(f"grader.cli.{_MODULES[cmd_name]}")).values()
         return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
