@@ -79,7 +79,9 @@ def image() -> Image:
 @cache
 def _image(deno: str, runtime: Path, wheel: Path) -> Image:
     sources = sorted([*_HERE.glob("child/*.py"), *_HERE.glob("deno/*.mjs"), Path(__file__)])
-    made_of = f"{runtime.name} {wheel.name} {ENVIRONMENT}".encode() + b"".join(path.read_bytes() for path in sources)
+    # Paths reach Python's memory, and their lengths move NumPy in it. So an image fits only the install that made it.
+    facts = f"{runtime} {wheel.name} {ENVIRONMENT} {_HERE} {deno} {Path(deno).stat().st_size}"
+    made_of = os.fsencode(facts) + b"".join(path.read_bytes() for path in sources)
     folder = npm.cache().with_name("images").resolve() / hashlib.sha256(made_of).hexdigest()[:16]
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if "/tests/" not in name]
@@ -101,7 +103,7 @@ def _image(deno: str, runtime: Path, wheel: Path) -> Image:
 
 
 def _remove_old(images: Path) -> None:
-    """Each version of gdgrade has its own."""
+    """Each install and version of gdgrade has its own."""
     for folder in images.iterdir():
         if folder.stat().st_mtime < time.time() - _KEPT_SECONDS:
             shutil.rmtree(folder, ignore_errors=True)

@@ -38,6 +38,7 @@ _PASSES_PATHS = re.compile(rb"tmp_?path|tmpdir|tempfile|Path\(|os\.path")
 
 # Python's own calls end in a file system that is make-believe, so these go straight to Deno.
 _ATTEMPTS = b"""
+import numpy
 from pyodide.code import run_js
 
 ACTS = {
@@ -49,6 +50,7 @@ ACTS = {
 }
 
 def attempt(act, *targets):
+    assert numpy.mean([1.0, 2]) == 1.5  # With an image that does not fit, every right answer that uses it would crash.
     try:
         run_js(ACTS[act])(*targets)
     except Exception as error:

@@ -1,11 +1,14 @@
 """Pyodide under Deno: what holds for code that reaches JavaScript, and what becomes of code that needs more."""
 
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import grader
 from grader.errors import GraderFailure
 from grader.sandbox import Given, Limits, open_runner
 from grader.sandbox.image import Image
@@ -239,3 +242,10 @@ def test_the_folder_works_and_its_given_files_are_copies(runner):
         assert program.call("run", []).value == "1,2"
     (program.scratch / "left").unlink()
     assert program.call("run", []).value == "spoilt"
+
+
+def test_an_install_at_another_path_does_not_take_this_ones_image(runner, tmp_path):
+    shutil.copytree(Path(grader.__file__).parent, tmp_path / "grader", ignore=shutil.ignore_patterns("__pycache__"))
+    script = "from grader.sandbox import Limits, proved_runner; proved_runner('wasm', Limits(), []).close()"
+    result = subprocess.run([sys.executable, "-c", f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {script}"])
+    assert result.returncode == 0
