@@ -94,7 +94,7 @@ def test_a_suite_that_needs_more_gives_no_score(marker, test, lack):
 
 @fetches
 def test_nobody_is_graded_where_the_solution_fails_only_there(gdgrade, hw, tmp_path):
-    solution = "import sys\ndef bits():\n    return sys.maxsize.bit_length()\n"
+    solution = "import struct\ndef bits():\n    return 8 * struct.calcsize('P') - 1\n"
     suite = "from words import bits\ndef test_bits():\n    assert bits() == 63\n"
     gdgrade("add", hw, "words", "--from", write(tmp_path / "own", {"words.py": solution, "test_words.py": suite}))
     write(tmp_path / "work/ada", {"words.py": solution})
