@@ -34,9 +34,6 @@ class BrowserRunner(Runner):
         if self._folders:
             self._folders.close()
 
-    def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
-        return sharing.groups(sources, modules)
-
     def _load(
         self,
         sources: Mapping[str, bytes],

@@ -121,9 +121,6 @@ class NativeRunner(Runner):
     def serves_forks(self) -> bool:
         return not self._why_unconfined  # A plain child is read by threads.
 
-    def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
-        return sharing.groups(sources, modules)
-
     def _load(
         self,
         sources: Mapping[str, bytes],

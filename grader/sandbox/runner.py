@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 
 from grader.errors import GraderFailure
 from grader.sandbox.program import Given, Lender, Limits, Plain, Program
-from grader.sandbox.sharing import reachable, uses_files
+from grader.sandbox.sharing import groups, reachable, uses_files
 
 Confinement: TypeAlias = Literal["required", "if-possible", "none", "wasm"]  # The first three are native.
 
@@ -91,7 +91,7 @@ class Runner(ABC):
 
     def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
         """The modules, in groups that behave beside one another just as each would alone."""
-        return [[module] for module in modules]
+        return groups(sources, modules)
 
     def warm(  # noqa: B027
         self, sources: Mapping[str, bytes], modules: Sequence[str] | None = None, given: Given | None = None

@@ -85,9 +85,6 @@ class WasmRunner(Runner):
             self._folders.given(given)
             self._prove_once(given)
 
-    def groups(self, sources: Mapping[str, bytes], modules: Sequence[str]) -> list[list[str]]:
-        return sharing.groups(sources, modules)
-
     def _load(
         self,
         sources: Mapping[str, bytes],
