@@ -54,7 +54,7 @@ class PyodideRunner(Runner):
 
     @abstractmethod
     def _is_elsewhere(self, name: str) -> bool:
-        """Whether an ordinary Python has this package, or this one of `pyodide.names_in` a module."""
+        """Whether an ordinary Python has this module, or this one of `pyodide.names_in` a module."""
 
     def _children(
         self, sources: Mapping[str, bytes], module: str, beside: Program | None, home: Home | None

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Mapping, Sequence
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -67,10 +68,14 @@ class WasmRunner(PyodideRunner):
         return child
 
     def _is_elsewhere(self, name: str) -> bool:
-        if "." in name:
-            return name in names_in(name.partition(".")[0])
+        package, *parts = name.split(".")
+        if name in (names_in(package) if parts else sys.stdlib_module_names):
+            return True
         with contextlib.suppress(ImportError, ValueError):
-            return name in sys.stdlib_module_names or (name != "exercises" and find_spec(name) is not None)
+            found = None if package == "exercises" else find_spec(package)
+            for part in parts:  # `find_spec` would import the packages above it, whose names a learner chose.
+                found = found and PathFinder.find_spec(part, found.submodule_search_locations or [])
+            return found is not None
         return False
 
     def _guards(self) -> Guards:

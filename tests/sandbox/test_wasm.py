@@ -299,6 +299,16 @@ def test_a_name_is_lacked_only_if_this_machine_has_it(runner, load, monkeypatch,
     assert f"needs {name}," in runner.lacks["exercise1"]
 
 
+def test_a_part_of_a_package_is_lacked_only_if_this_machine_has_it(runner, load, monkeypatch, tmp_path):
+    (tmp_path / "numpy/linalg").mkdir(parents=True)
+    (tmp_path / "numpy/linalg/_dropped.py").touch()
+    monkeypatch.setattr("numpy.__spec__.submodule_search_locations", [str(tmp_path / "numpy")])
+    (tmp_path / "numpy/linalg/__init__.py").touch()
+    assert load("def f(): import numpy.linalg._misspelt").call("f", []).fault and not runner.lacks
+    assert load("def f(): import numpy.linalg._dropped").call("f", []).fault
+    assert "needs numpy.linalg._dropped," in runner.lacks["exercise1"]
+
+
 def test_an_install_at_another_path_can_use_this_ones_image(runner, tmp_path):
     shutil.copytree(Path(grader.__file__).parent, tmp_path / "grader", ignore=shutil.ignore_patterns("__pycache__"))
     script = "from grader.sandbox import Limits, proved_runner; proved_runner('wasm', Limits(), []).close()"

@@ -53,7 +53,7 @@ class Lacks:
 def _lack_behind(error: BaseException) -> tuple[str, str] | None:
     """The trusted side knows whether a name that is missing here would be found in an ordinary Python."""
     if isinstance(error, ModuleNotFoundError):
-        return "name", str(error.name).partition(".")[0]
+        return "name", str(error.name)
     if isinstance(error, ImportError):
         return "name", f"{error.name}.{getattr(error, 'name_from', '')}"
     if isinstance(error, AttributeError) and error.name:
