@@ -5,7 +5,9 @@ import re
 import pytest
 
 from grader.errors import GraderFailure
-from tests.own.suites import mark
+from grader.marking.marker import Marker
+from grader.sandbox import open_runner
+from tests.own.suites import mark, scores
 
 pytestmark = pytest.mark.guard
 
@@ -248,3 +250,10 @@ def test_what_a_library_draws_for_a_suite_that_never_names_numpy_is_seeded(marke
     test = "import pandas, tools\ndef test_it():\n    assert tools.f(pandas.Series(range(999)).sample().item()) == 722"
     answer = "def f(number): return number"
     assert mark(marker, {"test_head.py": "", "test_it.py": test}, answer, stub=answer).score == 10
+
+
+def test_a_generator_is_seeded_whenever_it_is_imported():
+    test = "import tools\ndef test_it(): assert tools.f(__import__('num' + 'py').random.randint(999)) == 684"
+    answer = "def f(number): return number"
+    with open_runner() as runner:  # No earlier suite has imported it here.
+        assert scores(Marker(runner), {"test_head.py": "", "test_it.py": test}, [answer] * 3, stub=answer) == [10] * 3

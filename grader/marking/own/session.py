@@ -13,8 +13,6 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -28,6 +26,7 @@ from grader.marking.own.fixtures import Fixtures
 from grader.marking.own.libraries import Libraries
 from grader.marking.own.outline import Outline, title_of
 from grader.marking.own.records import RUNNING, Case, Grounds, Request, Result, Run, failed_in
+from grader.marking.own.seeds import make_repeatable
 from grader.marking.own.telling import Failure, Teller, TooLong, own_error
 from grader.report import Check
 from grader.sandbox import CannotCross, Fault, Hearing, Limits, Program, Stopped
@@ -119,7 +118,7 @@ class Session:
         config.pluginmanager.register(self._fixtures.plugin)
         config.pluginmanager.register(self)
         self._settle()
-        _make_repeatable(words)
+        make_repeatable(words)
         libraries.hide()
         if as_fixtures:
             libraries.import_the_students()
@@ -174,7 +173,7 @@ class Session:
         item = next(item for item, each in self._cases if each.id == case.id)
         self._waits = False
         self._link.undo_changes()
-        _make_repeatable(self._outline.words)
+        make_repeatable(self._outline.words)
         self._run(item, None)
         return self._failure
 
@@ -378,24 +377,6 @@ class Session:
         elif report.skipped:
             self._skip = str(getattr(error, "msg", ""))
         return report
-
-
-def _make_repeatable(words: set[str]) -> None:
-    """So that a suite which draws without a seed still gives every student the same test. `words` are in its text."""
-    if "hypothesis" in words and find_spec("hypothesis"):
-        hypothesis = import_module("hypothesis")
-        slow = [hypothesis.HealthCheck.too_slow]
-        # The last phase runs a failed test hundreds of times more, for words that no student is shown.
-        phases = [each for each in hypothesis.Phase if each.name != "explain"]
-        hypothesis.settings.register_profile(
-            "gdgrade", derandomize=True, deadline=None, suppress_health_check=slow, phases=phases
-        )
-        hypothesis.settings.load_profile("gdgrade")
-    if "torch" in words and find_spec("torch"):
-        import_module("torch").manual_seed(0)
-    if words & {"numpy", "pandas", "scipy", "sklearn"}:  # The others draw from NumPy's generator.
-        import_module("numpy.random").seed(0)
-    random.seed(0)
 
 
 def _is_marked_to_fail(item: pytest.Function) -> bool:
