@@ -7,7 +7,7 @@ import pytest
 from grader.errors import GraderFailure
 from grader.marking.marker import Marker
 from grader.sandbox import open_runner
-from tests.own.suites import mark, scores
+from tests.own.suites import failure, mark, scores
 
 pytestmark = pytest.mark.guard
 
@@ -257,3 +257,12 @@ def test_a_generator_is_seeded_whenever_it_is_imported():
     answer = "def f(number): return number"
     with open_runner() as runner:  # No earlier suite has imported it here.
         assert scores(Marker(runner), {"test_head.py": "", "test_it.py": test}, [answer] * 3, stub=answer) == [10] * 3
+
+
+def test_generators_with_no_seed_differ_from_one_another_and_not_from_run_to_run(marker):
+    test = "import tools, numpy as np\ndef test_it(): assert tools.f(np.random.default_rng().random()) is None"
+    answer = (
+        "import numpy as np\ndef f(x): return len({x, *(y := [np.random.default_rng().random() for _ in 'ab'])}),y"
+    )
+    first, second = (failure(marker, {"test_head.py": "", "test_it.py": test}, answer, stub=answer) for _ in range(2))
+    assert first.details["Got"].startswith("(3, ") and first.details == second.details

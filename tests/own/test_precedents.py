@@ -71,7 +71,7 @@ def test_what_else_a_test_can_see_of_a_student_still_counts(marker, check, body)
 
 
 def test_a_suite_that_draws_anew_each_time_judges_each_student_on_whole_draws(marker):
-    tests = f"{IMPORTED}def test_span():\n    x = np.random.default_rng().random(3).tolist()\n"
+    tests = f"{IMPORTED}def test_span():\n    x = [*__import__('os').urandom(9)]\n"
     tests += "    assert span(x) == (min(x), max(x))\n    assert span(x, 0) == (min(x), max(x))"
     other = span("import numpy; values = numpy.array(values)")
     assert scores(marker, tests, [*EARLIER, other, WRONG, other, RIGHT])[-4:] == [10, 5, 10, 10]

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 
-_SEEDED_BY = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
+from grader.sandbox.child.seeds import SEEDED_BY, seed_library
 
 
 def make_repeatable(words: Collection[str]) -> None:
@@ -23,16 +23,9 @@ def make_repeatable(words: Collection[str]) -> None:
             "gdgrade", derandomize=True, deadline=None, suppress_health_check=slow, phases=phases
         )
         hypothesis.settings.load_profile("gdgrade")
-    for name in _SEEDED_BY:
-        if name in sys.modules:
-            _seed(name)
-        elif _SeedOnImport(name) not in sys.meta_path:
+    for name in SEEDED_BY:
+        if not seed_library(name, "suite") and _SeedOnImport(name) not in sys.meta_path:
             sys.meta_path.insert(0, _SeedOnImport(name))
-
-
-def _seed(name: str) -> None:
-    if seed := getattr(sys.modules[name], _SEEDED_BY[name], None):  # A suite may have a stand-in of that name.
-        seed(0)
 
 
 @dataclass
@@ -55,4 +48,4 @@ class _SeedOnImport(Loader):
         sys.meta_path.remove(self)
         del sys.modules[self._name]
         import_module(self._name)
-        _seed(self._name)
+        seed_library(self._name, "suite")

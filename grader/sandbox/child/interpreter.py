@@ -7,7 +7,6 @@ import importlib
 import io
 import marshal
 import os
-import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType, ModuleType
@@ -16,6 +15,7 @@ from typing import Any, NoReturn
 from . import inspection
 from .codec import BUFFER, MARK, copy, encode, joined, pack, parse, write_value
 from .modules import PACKAGE, Importer, Position
+from .seeds import SEEDED_BY, seed_library
 from .study import Rewriting, Study
 
 _real_import = builtins.__import__
@@ -42,8 +42,7 @@ class Interpreter:
             with contextlib.suppress(Exception):  # Code that needs it will say so.
                 importlib.import_module(name)
         self._preloaded = _peak_memory() if links else 0
-        random.seed(0)
-        self._unseeded = {"numpy.random": "seed", "torch": "manual_seed"}
+        self._unseeded = list(SEEDED_BY)
         self._prepare_libraries()
         if links:
             from .ambience import Ambience
@@ -269,10 +268,7 @@ class Interpreter:
     def _prepare_libraries(self) -> None:
         if threads := sys.modules.get("threadpoolctl"):  # scikit-learn's. It has another way than /proc, which is shut.
             vars(threads)["_HAS_PROCFS"] = False
-        for library, function in list(self._unseeded.items()):
-            if seed := getattr(sys.modules.get(library), function, None):
-                del self._unseeded[library]
-                seed(0)
+        self._unseeded = [name for name in self._unseeded if not seed_library(name, "learner")]
 
 
 def _move_to(folder: str) -> None:
