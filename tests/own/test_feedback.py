@@ -60,6 +60,12 @@ def test_a_call_of_a_method_with_arrays_and_keywords_is_readable(marker):
     assert (checks[1].details["Error"], checks[1].line) == ("ZeroDivisionError: division by zero", 3)
 
 
+def test_a_result_that_has_a_shape_and_is_no_array_is_shown(marker):
+    answer = "import numpy as np\ndef span(values): return {'a': np.dtype(float), 'b': np.ndarray}\n"
+    check = failure(marker, "def test_a(span): assert not span([1])", RIGHT + answer)
+    assert check.details["Got"].startswith("{'a': dtype('float64'), 'b': <")
+
+
 def test_an_untouched_stub_is_not_started_and_a_syntax_error_has_its_line(marker):
     blank = "def twice(value):\n    raise NotImplementedError"
     assert mark(marker, "", blank).exercises[0].status == "not_started"

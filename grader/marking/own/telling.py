@@ -195,11 +195,11 @@ def value_text(value: Any, digits: int = 6, depth: int = 0) -> str:
         brackets = "[]" if kind is list else "()" if kind is tuple else "{}"
         return shortened(brackets[0] + text + "," * (kind is tuple and len(value) == 1) + brackets[1], _LONGEST)
     library = kind.__module__.partition(".")[0]
-    if library == "numpy" and hasattr(value, "shape"):
+    if _is_array(value):
         return _array_text(value, digits, depth)
-    if library in ("pandas", "torch") and hasattr(value, "shape"):
+    if library in ("pandas", "torch") and hasattr(kind, "shape"):
         return f"<{kind.__name__} of shape {tuple(value.shape)}>"
-    if library in ("fractions", "decimal"):
+    if library in ("fractions", "decimal") or kind.__module__ == "numpy.dtypes":
         with suppress(ValueError):
             return shortened(repr(value), 80)
     return f"<{'function' if inspect.isroutine(value) else kind.__name__}>"
@@ -208,11 +208,17 @@ def value_text(value: Any, digits: int = 6, depth: int = 0) -> str:
 def _plain(value: Any, depth: int = 0) -> Any:
     """The start of a result as lists and numbers, so that an array is like the list of its values."""
     kind = type(value)
-    if kind.__module__ == "numpy" and hasattr(value, "shape"):
+    if _is_array(value):
         return _plain(value.flat[:_ITEMS_SHOWN].tolist() if value.shape else value.item(), depth + 1)
     if kind in (list, tuple, dict) and depth < 4:
         return [_plain(each, depth + 1) for each in islice(value.items() if kind is dict else value, _ITEMS_SHOWN)]
     return value if kind in (int, float) else value_text(value)
+
+
+def _is_array(value: object) -> bool:
+    """Or one of NumPy's numbers."""
+    kind = type(value)
+    return kind.__module__.partition(".")[0] == "numpy" and hasattr(kind, "flat")
 
 
 def _array_text(array: Any, digits: int, depth: int) -> str:
