@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from grader.authoring.leaks import is_copy_of
-from grader.authoring.roles import Roles, is_hidden
+from grader.authoring.roles import Roles, is_called_solved, is_hidden
 from grader.authoring.stubs import has_markers, stub_from_markers, stub_from_signatures
 from grader.curriculum import packages, usage
 from grader.curriculum.course import SOLUTIONS
 from grader.curriculum.materials import STUDENT_DATA, Material, matches
 from grader.curriculum.own import ALIAS, reserved_paths
-from grader.curriculum.sharing import asked_by, default_sharing, may_hold_answers, saved_by_path
+from grader.curriculum.sharing import asked_by, default_sharing, has_the_work_of, saved_by_path
 from grader.errors import UnusableInput
 from grader.submission.record import listed
 from grader.text import decode, source_text
@@ -130,7 +130,7 @@ class _Layout:
         if self._is_other_work(helper):
             return helper in roles.versions or not usage.defined_in(helper).isdisjoint(asked_by(self._stub))
         is_known = helper in self._known or roles.is_helper(helper)
-        return not is_known or may_hold_answers(Material(helper.name, helper.data), self._stub)
+        return not is_known or is_called_solved(helper.name) or has_the_work_of(helper, self._stub)
 
     def _is_other_work(self, helper: Material) -> bool:
         return self._roles.is_other_work(helper) and not matches(helper.path, self._give)

@@ -374,6 +374,10 @@ def _subject_of(test: Material) -> str:
     return re.sub(r"^tests?_?|_tests?$", "", stem_of(test))
 
 
+def is_called_solved(path: str) -> bool:
+    return _SOLVED.search(path) is not None
+
+
 def is_hidden(file: Material) -> bool:
     return "/." in f"/{file.path}"
 

@@ -30,9 +30,11 @@ class Sharing(NamedTuple):
 
 
 def may_hold_answers(file: Material, stub: Material) -> bool:
-    """By its name, or because it has functions of the stub or marked solutions."""
-    if _ANSWERS.search(file.path.lower()):
-        return True
+    return bool(_ANSWERS.search(file.path.lower())) or has_the_work_of(file, stub)
+
+
+def has_the_work_of(file: Material, stub: Material) -> bool:
+    """Functions of the stub, or marked solutions."""
     return file.is_python and bool(asked_by(stub) & usage.defined_in(file) or _MARKER.search(source_text(file.data)))
 
 

@@ -230,6 +230,12 @@ def test_a_subpackage_with_the_exercises_name_is_not_the_students_module(add, ma
     assert scores(marker, [exercise], {"linreg.py": SOLUTION}) == [10]
 
 
+@pytest.mark.parametrize(("name", "given"), [("result", ["result.py"]), ("solution_steps", [])])
+def test_a_module_that_the_solution_imports_is_kept_back_only_if_it_is_called_a_solution(add, name, given):
+    files = {"linreg.py": UNMARKED.replace("utils", name), "test_linreg.py": TESTS, f"{name}.py": UTILS}
+    assert paths(add(files).given) == given
+
+
 def test_the_readme_of_other_work_is_not_the_lesson(add):
     other = {"old/README.md": "The report is report.pdf.", "old/report.pdf": "Results", "old/main.py": "print(1)\n"}
     exercise = add(PLAIN | other)
