@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from grader.maths.points import Dataset
 from grader.sandbox import Sandbox
 from grader.submission import Submission
 from grader.text import shortened
-from grader.workers.jobs import Job, JobResult, Setup, mark, prepare, warm
+from grader.workers.jobs import Job, JobResult, Setup, mark, mark_some, prepare, warm
 from grader.workers.pool import LocalPool, as_finished
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 BATCH = 32
 WINDOW = 128  # Jobs under way at once: enough to keep a cluster busy.
+_LONGEST_RUN = 12
 NO_POINTS = "no points were issued for the worksheet: run gdgrade generate, then grade again"
 NO_TABLE = "the key has no up-to-date data for {}: run gdgrade generate, then grade again"
 
@@ -113,30 +115,27 @@ class Grading:
                 )
 
     def start(self, job: Job) -> Future[JobResult]:
-        lacks_points = job.dataset is None and self._needs_a_dataset(job.submission.files)
-        lacking = [id for id, tables in job.tables.items() if not tables]
-        if lacks_points or lacking:
+        if lack := self._lack_of(job):
             refused: Future[JobResult] = Future()
-            refused.set_exception(GdgradeError(NO_POINTS if lacks_points else NO_TABLE.format(lacking[0])))
+            refused.set_exception(GdgradeError(lack))
             return refused
         return self.executor.submit(mark, job)
 
     def outcome(self, job: Job, finished: Future[JobResult]) -> Marked | str:
         """What to record. Whatever went wrong is the grader's failure, and no score: the text is its cause."""
         try:
-            report, copies, fingerprints = finished.result()
+            return _marked(job, finished.result())
         except Exception as error:
             return shortened(str(error) if isinstance(error, GdgradeError) else f"{type(error).__name__}: {error}", 500)
-        return Marked(report, job.key_of, copies, fingerprints)
 
-    def mark(self, attempts: Iterable[Attempt], replace: bool, advance: Callable[[], object]) -> list[str]:
+    def mark(self, attempts: Sequence[Attempt], replace: bool, advance: Callable[[], object]) -> list[str]:
         """Marks the attempts and records their results as it goes. Gives the causes of any failures."""
         failures = []
         unsaved: dict[Work, Marked | str] = {}
         saved_at = time.monotonic()
         try:
-            for job, finished in as_finished(self.start, self.jobs(attempts), WINDOW):
-                unsaved[job.student, job.digest] = outcome = self.outcome(job, finished)
+            for job, outcome in self._outcomes(attempts):
+                unsaved[job.student, job.digest] = outcome
                 if isinstance(outcome, str):
                     failures.append(outcome)
                 if len(unsaved) >= WINDOW or time.monotonic() > saved_at + 1:
@@ -146,6 +145,28 @@ class Grading:
         finally:
             self.gradebook.results.record(unsaved, self.assignment.settings_hash, replace)
         return failures
+
+    def _outcomes(self, attempts: Sequence[Attempt]) -> Iterator[tuple[Job, Marked | str]]:
+        """Jobs go several at a time, which costs less. Those that such a run leaves undone go singly."""
+
+        def start(run: list[Job]) -> Future[list[JobResult]]:
+            return self.executor.submit(mark_some, run)
+
+        undone = {each.work: each for each in attempts}
+        if self._workers:
+            ready = (job for job in self.jobs(attempts) if not self._lack_of(job))
+            runs = _runs_of(ready, len(attempts), self._workers)
+            for run, finished in as_finished(start, runs, 2 * self._workers):
+                for job, result in zip(run, () if finished.exception() else finished.result(), strict=False):
+                    del undone[job.student, job.digest]
+                    yield job, _marked(job, result)
+        for job, alone in as_finished(self.start, self.jobs(undone.values()), WINDOW):
+            yield job, self.outcome(job, alone)
+
+    def _lack_of(self, job: Job) -> str | None:
+        if job.dataset is None and self._needs_a_dataset(job.submission.files):
+            return NO_POINTS
+        return next((NO_TABLE.format(id) for id, tables in job.tables.items() if not tables), None)
 
     def _dataset_for(self, attempt: Attempt, files: dict[str, bytes]) -> tuple[Dataset | None, dict[str, Origin]]:
         """The one that it is marked on, and whose points each of its worksheets is on."""
@@ -169,3 +190,14 @@ class Grading:
         if self.gradebook.count_datasets() != len(self._datasets):
             self._datasets = self.gradebook.datasets()
             self._keys = Keys(self.assignment.exercises, self._datasets)
+
+
+def _runs_of(jobs: Iterator[Job], count: int, workers: int) -> Iterator[list[Job]]:
+    """They get shorter towards the end, so that the workers finish together."""
+    while run := list(islice(jobs, max(1, min(_LONGEST_RUN, count // (3 * workers))))):
+        count -= len(run)
+        yield run
+
+
+def _marked(job: Job, result: JobResult) -> Marked:
+    return Marked(result.report, job.key_of, result.copies, result.fingerprints)

@@ -2,8 +2,9 @@
 
 import atexit
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from grader.render.html import Cover
 
 _RUNNERS_KEPT = 3
+_RUN_SECONDS = 0.5
 
 
 @dataclass(frozen=True, repr=False)
@@ -120,6 +122,17 @@ def mark(job: Job) -> JobResult:
     with marker_for(setup) as marker:
         report = marker.mark(job.submission, setup.exercises, job.student, job.dataset, job.origins, job.tables)
     return JobResult(report, copied_files(files, setup.exercises), fingerprints(files, setup.exercises))
+
+
+def mark_some(jobs: Sequence[Job]) -> list[JobResult]:
+    """The first few: it stops at a failure, and once it has taken so long that another worker may be idle."""
+    results, began = [], time.monotonic()
+    with suppress(Exception):
+        for job in jobs:
+            results.append(mark(job))
+            if time.monotonic() > began + _RUN_SECONDS:
+                break
+    return results
 
 
 def render_pages(reports: list[tuple[Report, "Cover"]]) -> list[tuple[str, str]]:
