@@ -205,6 +205,25 @@ def _filter(may_write: bool) -> Callable[[], int]:
 
 
 def _compiled(may_write: bool) -> bytes:
+    """In a fork, since pyseccomp loads nine shared libraries, which every child would have to map and unmap."""
+    reader, writer = os.pipe()
+    if not (pid := os.fork()):
+        try:
+            _rules(may_write).export_bpf(open(writer, "wb", closefd=False))  # noqa: SIM115
+            os._exit(0)
+        except Exception as error:
+            os.write(writer, str(error).encode())
+        finally:
+            os._exit(1)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        said = pipe.read()
+    if os.waitpid(pid, 0)[1]:
+        raise OSError(said.decode(errors="replace"))
+    return said
+
+
+def _rules(may_write: bool) -> Any:
     from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg, Attr, SyscallFilter
 
     rules = SyscallFilter(ERRNO(errno.EPERM))
@@ -237,8 +256,4 @@ def _compiled(may_write: bool) -> bytes:
     for name, condition in conditions:
         rules.add_rule(ALLOW, name, condition)
     rules.add_rule(ERRNO(errno.ENOSYS), "clone3")  # Its flags cannot be seen; this makes libc fall back on clone.
-    reader, writer = os.pipe()
-    with os.fdopen(writer, "wb") as pipe:
-        rules.export_bpf(pipe)
-    with os.fdopen(reader, "rb") as compiled:
-        return compiled.read()
+    return rules
