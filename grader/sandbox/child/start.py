@@ -21,6 +21,7 @@ _MAPPED_FILES = 2 << 30  # Room for the code of libraries, which takes addresses
 _ORPHAN_SECONDS = 900
 _REQUESTS, _REPLIES = 3, 4
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_RIGHTS = {"r-xp": 5, "rw-p": 3}  # As mprotect takes them.
 
 SAMPLE = """
 from math import sqrt
@@ -79,6 +80,7 @@ def fork_server(
         tune(_M_TRIM_THRESHOLD, 128 << 20)
     jail = Jail(hidden, use_landlock, root, public_writes)
     interpreter.narrow = jail.narrow
+    _join_mappings()
     # Whatever a child can inherit is done here, as each step that it takes copies pages.
     largest_file = scratch_mb << 20 if jail.may_write else 0
     _lower(_memory_limits(memory_mb))
@@ -117,6 +119,22 @@ def fork_server(
         os.close(requests)
         os.close(replies)
         unreaped = [pid for pid in (*unreaped, *map(int, order.split()[1:])) if not _reaped(pid)]
+
+
+def _join_mappings() -> None:
+    """A library lies in five pieces that differ only in their rights, and each is copied and undone for every child.
+
+    With the rights of their neighbours they become two. Those rights guard against no code that can call C.
+    """
+    import ctypes
+
+    with open("/proc/self/maps") as maps:  # noqa: PTH123
+        pieces = [line.split() for line in maps]
+    for before, (addresses, rights, _, _, file, *_), after in zip(pieces, pieces[1:], pieces[2:], strict=False):
+        theirs = [each[1] for each in (after, before) if each[4] == file != "0" and each[1] in _RIGHTS]
+        if rights == "r--p" and theirs:
+            start, end = (int(each, 16) for each in addresses.split("-"))
+            ctypes.CDLL(None).mprotect(ctypes.c_size_t(start), ctypes.c_size_t(end - start), _RIGHTS[theirs[0]])
 
 
 def _reaped(pid: int) -> bool:
