@@ -71,9 +71,6 @@ def fork_server(
     control = _socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDWR), 0)
     interpreter = Interpreter(preload, links=root is not None)
-    interpreter.stream.descriptor = 0  # The null device.
-    interpreter.rehearse(NUMPY_SAMPLE if "numpy" in sys.modules else SAMPLE)
-    interpreter.stream.descriptor = _REPLIES
     if root and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
         # Freed arrays are kept for the next call: new pages cost several times more than filling them.
         tune(_M_MMAP_THRESHOLD, 32 << 20)
@@ -91,6 +88,9 @@ def fork_server(
     # os.fork would also tidy up after other threads, of which there are none, and reseed `random`, which must stay
     # as it is. That touches pages enough to cost a tenth of a child.
     fork = ctypes.PyDLL(None, use_errno=True).fork
+    interpreter.stream.descriptor = 0  # The null device.
+    interpreter.rehearse(NUMPY_SAMPLE if "numpy" in sys.modules else SAMPLE)
+    interpreter.stream.descriptor = _REPLIES
     gc.freeze()  # Or a collection in a child would copy every page.
     gc.enable()
 
