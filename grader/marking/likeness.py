@@ -132,11 +132,16 @@ def _solutions() -> dict[str, list[Digest]]:
     return {file: [Digest(*each) for each in known] for file, known in kept.items()} | {_BLANK_SOLUTION: blank}
 
 
+@cache
+def _sizes_in(solution: str) -> set[int]:
+    return {each.size for each in _solutions()[solution]}
+
+
 def _solution_in(bodies: Sequence[Body], shortest: int) -> str | None:
     """It must be all of a solution, or all of the answer: one function among others may be alike by chance."""
     sizes = set(map(len, bodies))
     for file, known in _solutions().items():
-        if not sizes.isdisjoint([each.size for each in known]):
+        if not sizes.isdisjoint(_sizes_in(file)):
             words, shape = _tokens_in_common(*_hashes(bodies), known)
             size, written = sum(each.size for each in known), sum(map(len, bodies))
             if words == size >= shortest or words == written >= _SAME_WORDS or shape == size >= _SAME_SHAPE:

@@ -95,7 +95,7 @@ class Recogniser(Generic[_Probe]):
     ) -> None:
         """`among` limits the search to those changes, in catalogue order; by default, to all that matter in code."""
         self._models = [model(probe) for probe in probes]
-        self._work, self._probes, self._same = work, probes, same
+        self._work, self.probes, self._same = work, probes, same
         self._results: list[dict[tuple[Change, ...], Any]] = [{} for _ in probes]
         self.cheapest_first = list(range(len(probes)))
         self.changes = self._survey() if among is None else among
@@ -161,14 +161,14 @@ class Recogniser(Generic[_Probe]):
         known = self._results[index]
         if changes not in known:
             try:
-                known[changes] = self._work(Method(self._models[index], changes), self._probes[index])
+                known[changes] = self._work(Method(self._models[index], changes), self.probes[index])
             except (ArithmeticError, LookupError, TypeError, ValueError):
                 known[changes] = _UNDEFINED
         return known[changes]
 
     def _survey(self) -> list[Change]:
         """Sorts the probes by their cost, and gives the changes to stages that they reach."""
-        uses = [self._stages_used(index) for index in range(len(self._probes))]
+        uses = [self._stages_used(index) for index in range(len(self.probes))]
         self.cheapest_first.sort(key=lambda index: uses[index].total())
         used = {name for each in uses for name in each}
         return [
@@ -188,5 +188,5 @@ class Recogniser(Generic[_Probe]):
 
             return Change(stage, count)
 
-        self._work(Method(self._models[index], map(counted, _STAGES)), self._probes[index])
+        self._work(Method(self._models[index], map(counted, _STAGES)), self.probes[index])
         return uses

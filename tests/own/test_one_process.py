@@ -261,8 +261,6 @@ def test_a_generator_is_seeded_whenever_it_is_imported():
 
 def test_generators_with_no_seed_differ_from_one_another_and_not_from_run_to_run(marker):
     test = "import tools, numpy as np\ndef test_it(): assert tools.f(np.random.default_rng().random()) is None"
-    answer = (
-        "import numpy as np\ndef f(x): return len({x, *(y := [np.random.default_rng().random() for _ in 'ab'])}),y"
-    )
+    answer = "import numpy as np\ndef f(x): return len({x, *(y := [np.random.default_rng().random() for _ in 'ab'])}),y"
     first, second = (failure(marker, {"test_head.py": "", "test_it.py": test}, answer, stub=answer) for _ in range(2))
     assert first.details["Got"].startswith("(3, ") and first.details == second.details

@@ -41,8 +41,7 @@ class Evidence:
         """First the wrong calls that are quick, and whose numbers are too unlike to agree by chance."""
         if not (self.recogniser and any(each.is_wrong for each in self.calls)):
             return [shown]
-        quickest = [self.calls[index] for index in self.recogniser.cheapest_first]
-        return sorted(quickest, key=lambda call: (not call.is_wrong, _is_special(call.arguments)))
+        return sorted(map(self.calls.__getitem__, _plainest_last(self.recogniser)), key=lambda call: not call.is_wrong)
 
     def note_halves(self, call: Call, result: Any) -> bool:
         """Whether a changed function's result on that call is a known mistake's, which is then what the change left."""
@@ -76,6 +75,11 @@ def _digits_of_forms(recogniser: Recogniser[Arguments], index: int) -> dict[Chan
 
 def _digits(result: Any) -> set[str]:
     return {f"{abs(math.frexp(each)[0]):.5f}" for each in leaves(result) if isinstance(each, float) and each}
+
+
+@lru_cache(maxsize=64)
+def _plainest_last(recogniser: Recogniser[Arguments]) -> list[int]:
+    return sorted(recogniser.cheapest_first, key=lambda index: _is_special(recogniser.probes[index]))
 
 
 def _is_special(arguments: Arguments) -> tuple[bool, bool]:

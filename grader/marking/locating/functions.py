@@ -138,8 +138,11 @@ def words_in(nodes: Collection[ast.AST]) -> set[str]:
     """The names, attributes and keywords in code, and a word for what some other forms do."""
     words = set()
     for node in nodes:
+        if type(node) is ast.Name:  # Most are, and `match` is slow.
+            words.add(node.id)
+            continue
         match node:
-            case ast.Name(word) | ast.Attribute(attr=word) | ast.keyword(str(word)):
+            case ast.Attribute(attr=word) | ast.keyword(str(word)):
                 words.add(word)
             case ast.Constant(None):
                 words.add("None")
