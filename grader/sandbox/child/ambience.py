@@ -1,41 +1,46 @@
 """The global generators and modes of libraries, which both ends keep in step. Each crosses only when it has changed."""
 
-import random
+import ctypes
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any, NamedTuple
 
 from . import arrays, kinds, tensors
-from .kinds import Kind, require
+from .kinds import checked, frozen, require
+
+_TWISTER_BYTES = 624 * 4
+_ON_ERRORS = ("ignore", "warn", "raise")
+_TORCH_GENERATOR = tensors.KINDS["torch", "Generator"]
 
 
 class _Setting(NamedTuple):
+    """Each function takes the module."""
+
     module: str
-    state: Callable[[Any], Any]  # From the module, quickly, to compare.
+    state: Callable[[Any], Any]  # Only to compare, which every message does.
     parts: Callable[[Any], Sequence[Any]]
     adopt: Callable[[Any, list[Any]], object]
+    at_first: Callable[[Any], Sequence[Any]] | None = None  # The parts with which the learner's process begins.
 
 
-def _generator(module: str, kind: Kind, find: Callable[[Any], Any], state: Callable[[Any], Any]) -> _Setting:
-    fill = kind.fill
-    assert fill
-    return _Setting(
-        module,
-        lambda library: state(find(library)),
-        lambda library: kind.parts(find(library)),
-        lambda library, parts: fill(find(library), parts),
-    )
+def _memory_of(value: object) -> bytes:
+    """Past its count of references. A Mersenne Twister lies there whole, and to ask for it would double a call."""
+    start = object.__basicsize__
+    return ctypes.string_at(id(value) + start, type(value).__basicsize__ - start)
 
 
-def _numpy_state(generator: Any) -> Any:
-    state = generator.get_state(legacy=False)
-    inner = state["state"]
-    return (inner["key"].tobytes(), inner["pos"], state["gauss"]) if "key" in inner else repr(state)
+def _python_generator(random: Any) -> Any:
+    return random.getstate.__self__
 
 
-_ON_ERRORS = ("ignore", "warn", "raise")
+def _numpy_state(random: Any) -> Any:
+    generator = random.mtrand._rand
+    bits = _memory_of(generator._bit_generator)
+    return (_memory_of(generator), bits) if len(bits) > _TWISTER_BYTES else frozen(_numpy_parts(generator))
+
+
+def _numpy_parts(generator: Any) -> tuple[Any, ...]:
+    return arrays.state_parts(generator.get_state(legacy=False))
 
 
 def _on_errors(numpy: Any) -> list[str]:
@@ -45,6 +50,11 @@ def _on_errors(numpy: Any) -> list[str]:
 def _set_on_errors(numpy: Any, modes: list[str]) -> None:
     require(all(mode in _ON_ERRORS for mode in modes))
     numpy.seterr(None, *modes)
+
+
+def _set_torch_generator(torch: Any, parts: list[Any]) -> None:
+    assert _TORCH_GENERATOR.fill
+    _TORCH_GENERATOR.fill(torch.default_generator, parts)
 
 
 def _torch_modes(torch: Any) -> list[Any]:
@@ -57,71 +67,52 @@ def _set_torch_modes(torch: Any, modes: list[Any]) -> None:
 
 
 _SETTINGS = (
-    _generator("random", kinds.RANDOM, lambda module: module.getstate.__self__, random.Random.getstate),
-    _generator("numpy.random", arrays.KINDS["numpy", "RandomState"], lambda module: module.mtrand._rand, _numpy_state),
-    _generator(
-        "torch",
-        tensors.KINDS["torch", "Generator"],
-        lambda torch: torch.default_generator,
-        lambda generator: generator.get_state().numpy().tobytes(),
+    _Setting(
+        "random",
+        lambda random: (_memory_of(generator := _python_generator(random)), generator.gauss_next),
+        lambda random: kinds.RANDOM.parts(_python_generator(random)),
+        lambda random, parts: _python_generator(random).setstate(
+            kinds.random_state(*checked(parts, kinds.RANDOM.types))
+        ),
+        lambda random: kinds.RANDOM.parts(random.Random(0)),
     ),
-    _Setting("numpy", _on_errors, _on_errors, _set_on_errors),
+    _Setting(
+        "numpy.random",
+        _numpy_state,
+        lambda random: _numpy_parts(random.mtrand._rand),
+        lambda random, parts: random.mtrand._rand.set_state(arrays.state_from(tuple(parts))),
+        lambda random: _numpy_parts(random.RandomState(0)),
+    ),
+    _Setting(
+        "torch",
+        lambda torch: torch.default_generator.get_state().numpy().tobytes(),
+        lambda torch: _TORCH_GENERATOR.parts(torch.default_generator),
+        _set_torch_generator,
+    ),
+    _Setting("numpy", lambda numpy: numpy.geterr(), _on_errors, _set_on_errors),
     _Setting("torch", _torch_modes, _torch_modes, _set_torch_modes),
 )
-
-
-# The states with which the learner's process begins, so that they need not cross.
-_AT_FIRST: dict[str, Callable[[Any], Any]] = {
-    "random": lambda module: module.Random(0).getstate(),
-    "numpy.random": lambda module: _numpy_state(module.RandomState(0)),
-}
 
 
 class Ambience:
     def __init__(self, other_is_new: bool = False) -> None:
         self._shared: dict[int, Any] = {}
-        self._at_first = _AT_FIRST if other_is_new else {}
-        self._hidden: dict[str, ModuleType] = {}
-        self._waiting: dict[int, Any] = {}  # News of what is hidden.
+        self._other_is_new = other_is_new
 
     def news(self) -> tuple[Any, ...]:
         news = []
-        for number, (module, state, parts, _) in enumerate(_SETTINGS):
-            if library := sys.modules.get(module):
-                if number not in self._shared and module in self._at_first:
-                    self._shared[number] = self._at_first[module](library)
-                if (now := state(library)) != self._shared.get(number):
-                    self._shared[number] = now
-                    news.append((number, *parts(library)))
+        for number, (module, state, parts, _, at_first) in enumerate(_SETTINGS):
+            if (library := sys.modules.get(module)) and (now := state(library)) != self._shared.get(number):
+                may_be_known = self._other_is_new and number not in self._shared
+                self._shared[number], told = now, tuple(parts(library))
+                if not (may_be_known and at_first and frozen(told) == frozen(tuple(at_first(library)))):
+                    news.append((number, *told))
         return tuple(news)
 
     def adopt(self, news: Iterable[Any]) -> None:
         for number, *parts in news:
-            module, state, _, adopt = _SETTINGS[number]
+            setting = _SETTINGS[number]
             self._shared[number] = None
-            if module in self._hidden:
-                self._waiting[number] = number, *parts
-            elif library := sys.modules.get(module):
-                adopt(library, parts)
-                self._shared[number] = state(library)
-
-    def hide_numpy_random(self) -> None:
-        """Until it is imported again. Most code never uses it, and looking at its state is a fifth of a call's cost.
-
-        No library but NumPy may have been loaded, since that could reach it without an import.
-        """
-        self._hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.startswith("numpy.random")}
-        del sys.modules["numpy"].random
-        sys.meta_path.insert(0, self)
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in self._hidden else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        hidden, self._hidden = self._hidden, {}
-        sys.modules.update(hidden)
-        vars(sys.modules["numpy"])["random"] = hidden["numpy.random"]
-        self.adopt(self._waiting.values())
+            if library := sys.modules.get(setting.module):
+                setting.adopt(library, parts)
+                self._shared[number] = setting.state(library)

@@ -50,8 +50,6 @@ class Interpreter:
 
             self._host = Host(self, ambience := Ambience())
             ambience.news()  # From here on, only what the learner's code changes is news.
-            if "numpy.random" in sys.modules and all(name.partition(".")[0] == "numpy" for name in preload):
-                ambience.hide_numpy_random()
         for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
             del sys.modules[name]
         sys.argv = ["exercise"]

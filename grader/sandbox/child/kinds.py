@@ -171,10 +171,14 @@ def _random_parts(generator: random.Random) -> tuple[Bytes, float | None]:
     return Bytes(array.array("I", words).tobytes()), spare
 
 
-def _random(words: bytearray, spare: float | None) -> random.Random:
+def random_state(words: bytearray, spare: float | None) -> tuple[Any, ...]:
     require(spare is None or (type(spare) is float and math.isfinite(spare)))
+    return 3, tuple(array.array("I", words)), spare
+
+
+def _random(words: bytearray, spare: float | None) -> random.Random:
     generator = random.Random(0)
-    generator.setstate((3, tuple(array.array("I", words)), spare))
+    generator.setstate(random_state(words, spare))
     return generator
 
 
