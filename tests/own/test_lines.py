@@ -178,3 +178,20 @@ def test_a_search_is_shorter_where_each_try_calls_back_among_many_shared_values(
         return (tmp_path / str(count)).stat().st_size
 
     assert 2 * calls_among(1000) < calls_among(1)
+
+
+def test_no_edit_has_a_tests_function_work_on_whole_numbers_that_explode(marker, tmp_path):
+    tests = f"""
+        from ridge import *
+        def slope(x):
+            if type(x) is int and x.bit_length() > 200_000:
+                open({str(tmp_path / "exploded")!r}, "x")
+                return 0
+            return 3 * x**2 - 27
+        def test_it():
+            assert descend(slope, 1)[0] == 3
+    """
+    answer = "def descend(slope, x):\n    for _ in range(30):\n        x = x - 0.01 * slope(x)\n    return x\n"
+    exercise = Exercise("ridge", "", "code", suite=materials({"test_a.py": tests}), stub=answer)
+    assert marker.mark(Submission({"ridge.py": answer.encode()}), [exercise]).exercises[0].checks[0].line
+    assert not any(tmp_path.iterdir())

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _MAX_WARNINGS = 20
 _MAX_LOGS = 1000
+_BITS_IN_A_STUDY = 100_000
 _HANDLE, _CLASS, _BLUEPRINT, _ERROR = (reference(name, bool) for name in ("handle", "class", "blueprint", "error"))
 _NAMED_TUPLE, _RESULT, _MEMBER = (Kind(name, tuple, bool) for name in ("namedtuple", "result", "member"))
 _INSTANCE = instance_kind(lambda _: True)
@@ -197,6 +198,12 @@ class Host(Wire):
     def _read(self, item: Any) -> Any:
         value = super()._read(item)
         return value.cls if type(value) is _Blueprint else value
+
+    def _as_data(self, value: Any, kind: Kind) -> tuple[Kind, Sequence[Any]]:
+        """An edit can make whole numbers double in length at each step, and a test's function would work on them."""
+        if kind.name == "int" and self._interpreter.study.has_rewritten and int.bit_length(value) > _BITS_IN_A_STUDY:
+            raise OverflowError
+        return super()._as_data(value, kind)
 
     def _classify(self, value: Any) -> tuple[Kind, Sequence[Any]]:
         cls = type(value)

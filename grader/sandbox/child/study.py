@@ -57,6 +57,10 @@ class Study:
             sys.settrace(self._on_call)
         return len(self._originals)
 
+    @property
+    def has_rewritten(self) -> bool:
+        return bool(self._originals)
+
     def seen(self) -> list[object]:
         """How many of its lines the code has left, and what it reported."""
         sys.settrace(None)
