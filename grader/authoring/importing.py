@@ -9,9 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from grader.authoring.imports import is_hidden
 from grader.authoring.leaks import is_copy_of
-from grader.authoring.roles import Roles, is_called_solved, is_hidden
+from grader.authoring.roles import Roles
 from grader.authoring.stubs import has_markers, stub_from_markers, stub_from_signatures
+from grader.authoring.versions import is_called_solved
 from grader.curriculum import packages, usage
 from grader.curriculum.course import SOLUTIONS
 from grader.curriculum.materials import STUDENT_DATA, Material, matches
@@ -78,7 +80,7 @@ class _Layout:
         for source in (roles.solution, self._stub, *self._companions):
             self._place_imports(source, solution.path)
         offered = list(self._offered())
-        for source in (*roles.tests, *roles.conftests_of(roles.tests), *self._packages_of_tests(), *offered):
+        for source in (*roles.tests, *roles.imports.conftests_of(roles.tests), *self._packages_of_tests(), *offered):
             self._place(source, source.path.removeprefix(f"{SOLUTIONS}/"))
         for source in (each for each in roles.files if each.path == STUDENT_DATA):
             self._place(source, source.path)
@@ -147,7 +149,7 @@ class _Layout:
     def _place_imports(self, source: Material, path: str) -> None:
         roles, renamed = self._roles, self._renamed_in(source)
         optional = _optional_modules(source, source == roles.solution)
-        for module, file in roles.imports_of(source):
+        for module, file in roles.imports.of(source):
             if roles.is_the_students(module, file):
                 # One that is loaded by its path may lie in a folder such as week-1.
                 self._aliases.add(module if _DOTTED.fullmatch(module) else module.rpartition(".")[2])
@@ -165,7 +167,7 @@ class _Layout:
         """A student's other modules lie beside their answer, and nothing may be imported from solutions/."""
         moved = [each for each in self._roles.files if each.is_python and matches(each.path, [SOLUTIONS])]
         paths = (each.path for each in (*self._companions, *moved) if each not in self._roles.versions)
-        names = (self._roles.as_imported(usage.module_name(each)) for each in paths)
+        names = (self._roles.imports.as_imported(usage.module_name(each)) for each in paths)
         return {each: each.rpartition(".")[2] for each in names}
 
     def _renamed_in(self, source: Material) -> dict[str, str]:
@@ -183,7 +185,7 @@ class _Layout:
         for node in ast.walk(usage.tree_of(source)):
             if isinstance(node, ast.ImportFrom):
                 written = "." * node.level + (node.module or "")
-                module = self._roles.as_imported(usage.absolute(written, source.path))
+                module = self._roles.imports.as_imported(usage.absolute(written, source.path))
                 is_moved_name = all(f"{module}.{each.name}" in renamed for each in node.names)
                 if has_moved or node.level > source.path.count("/") or module in renamed or is_moved_name:
                     start = f"from {renamed.get(module, module)} import" if module and not is_moved_name else "import"
@@ -210,7 +212,7 @@ class _Layout:
             node
             for node in body
             if isinstance(node, ast.Import | ast.ImportFrom)
-            and any(self._roles.resolve(each, origin.path) for each in usage.modules_in([node], file.path))
+            and any(self._roles.imports.resolve(each, origin.path) for each in usage.modules_in([node], file.path))
         ]
         if gathering and any("__all__" in usage.bound_by(each) for each in body):  # Or `import *` would fail.
             lines += ["__all__ = [name for name in __all__ if name in globals()]", ""]
@@ -230,8 +232,8 @@ class _Layout:
     def _offered(self) -> Iterator[Material]:
         """Modules that nothing imports, but that students are meant to have."""
         lesson = decode(self._roles.lesson.data) if self._roles.lesson else ""
-        tests = [*self._roles.tests, *self._roles.conftests_of(self._roles.tests)]
-        used = {*self._origins.values(), *self._companions, *self._roles.reached_from(tests)}
+        tests = [*self._roles.tests, *self._roles.imports.conftests_of(self._roles.tests)]
+        used = {*self._origins.values(), *self._companions, *self._roles.imports.reached_from(tests)}
         for each in self._roles.files:
             is_beside = "/" not in each.path.removeprefix(f"{SOLUTIONS}/")  # As the student's module will be.
             is_told = is_beside and each.name in lesson and self._roles.is_helper(each)

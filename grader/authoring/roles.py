@@ -2,12 +2,11 @@
 
 import ast
 import re
-import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from grader.authoring.stubs import has_markers
+from grader.authoring.imports import Imports, is_among_tests, is_hidden, subject_of
 from grader.authoring.subjects import (
     favourites,
     is_named_in,
@@ -17,6 +16,16 @@ from grader.authoring.subjects import (
     squashed,
     stem_of,
 )
+from grader.authoring.versions import (
+    is_called_solved,
+    is_called_starter,
+    is_marked,
+    is_reference,
+    is_unfinished,
+    is_version,
+    left_to,
+    unwritten,
+)
 from grader.curriculum import usage
 from grader.curriculum.materials import CONFTEST, Material, read_materials
 from grader.curriculum.packages import is_library
@@ -24,14 +33,8 @@ from grader.curriculum.sharing import has_tests
 from grader.errors import UnusableInput
 from grader.text import parsed, source_text, syntax_error
 
-_SOLVED = re.compile(
-    r"(?i)solution|solved|answer|reference|exempla|example|master|(?<![a-z])(?:sols?|soln|ref|key)(?![a-z])"
-)
-_STARTER = re.compile(r"(?i)start|stub|template|skeleton|release|student|handout|blank")
 _HELPER = re.compile(r"(?i)util|helper|common|support|fixture|data|tool|plot|config|const|load|provided|given")
 _STUDENTS = re.compile(r"(?i)submi[st]|student|solution|answer|assignment|homework|(?<![a-z])hw|^src\.")
-_TO_DO = re.compile(r"(?i)#.*(?:TODO|your code|fill in|implement)")
-_BY_PATH = re.compile(rb"spec_from_file_location|SourceFileLoader")
 _LESSON = re.compile(r"(?i)(?:readme|instructions?|lesson|assignment|description|task)(?:\.(?:md|markdown|txt|rst))?")
 
 _Sign = Callable[[str, Material | None], object]  # Of a module's name, and its file if it has one.
@@ -45,8 +48,9 @@ class Roles:
         self.rivals: list[str] = []  # The other files that the tests may be about, where it had to be judged.
         self.files = read_materials(folder, with_hidden=True)
         self._sources = [each for each in self.files if each.is_python]
+        self.imports = Imports(folder, self._sources)
         self.tests = self._test_modules()
-        self._reached = self.reached_from([*self.tests, *self.conftests_of(self.tests)])
+        self._reached = self.imports.reached_from([*self.tests, *self.imports.conftests_of(self.tests)])
         self.module, self._imported = self._students_module(module)
         self.versions = self._versions()
         self.solution = self._solution(module)
@@ -56,74 +60,17 @@ class Roles:
 
     def leave_tests_to(self, others: Collection[str]) -> None:
         """Where it has a file of tests of its own, those of other exercises are theirs alone."""
-        if stem_of(self.solution) in self._subjects:
-            self.tests = [each for each in self.tests if _subject_of(each) not in others] or self.tests
-
-    def resolve(self, module: str, importer: str) -> Material | None:
-        """The file that an import finds: as pytest would, or else wherever the folder's own settings may point."""
-        by_name = self._by_name
-        if module in self._folders_imported:  # It means that folder, and not the module of the same name inside.
-            by_name = {name: each for name, each in by_name.items() if name.split(".")[-2:] != [module, module]}
-        for root in PurePosixPath(importer).parents:
-            if found := by_name.get(".".join([*root.parts, module])):
-                return found
-        first, _, rest = module.partition(".")
-        if first == self.folder.resolve().name and rest in by_name:
-            return by_name[rest]
-        further = [each for name, each in by_name.items() if name.endswith(f".{module}")]
-        if first in sys.stdlib_module_names or not further:
-            return None
-        return min(further, key=lambda each: (is_hidden(each), not _SOLVED.search(each.path), len(each.path)))
-
-    def imports_of(self, source: Material) -> Iterator[tuple[str, Material | None]]:
-        """A test may name a module in text, for `patch` or for a helper that imports it, or load it by its path."""
-        tree = self._as_run(source)
-        texts = (each.value for each in ast.walk(tree) if isinstance(each, ast.Constant) and _is_among_tests(source))
-        named = [each for each in texts if each in self._by_name and ("." in str(each) or each in self._subjects)]
-        nodes = [tree, *(ast.Import([ast.alias(str(each))]) for each in named)]
-        for module in dict.fromkeys(map(self.as_imported, usage.modules_in(nodes, source.path))):
-            yield module, self.resolve(module, source.path)
-        for file in self._loaded_by_path(source):
-            yield usage.module_name(file.path), file
-
-    def _as_run(self, source: Material) -> ast.Module:
-        """The modules in a package's `__all__` are loaded only by `import *`, or by its own `__getattr__`."""
-        tree = usage.tree_of(source)
-        if (
-            source.name != "__init__.py"
-            or stem_of(source) in self._starred
-            or "__getattr__" in usage.defined_in(source)
-        ):
-            return tree
-        return ast.Module([each for each in tree.body if "__all__" not in usage.bound_by(each)], [])
-
-    @cached_property
-    def _starred(self) -> set[str]:
-        return {module.rpartition(".")[2] for module, line in self._import_lines if "*" in line.names}
-
-    def _loaded_by_path(self, source: Material) -> list[Material]:
-        """Of the files that have a name in its text, those of whose folders it names the most."""
-        if not (_is_among_tests(source) and _BY_PATH.search(source.data)):
-            return []
-        texts = (each.value for each in ast.walk(usage.tree_of(source)) if isinstance(each, ast.Constant))
-        parts = {part for each in texts if isinstance(each, str) for part in re.split(r"[/\\]", each)}
-        parts.update(source.path.split("/")[:-1])
-        named = [each for each in self._sources if each.name in parts and not has_tests(each)]
-        unnamed = {each: len(set(each.path.split("/")) - parts) for each in named}
-        return [each for each in named if unnamed[each] == min(unnamed[it] for it in named if it.name == each.name)]
+        if stem_of(self.solution) in self.imports.subjects:
+            self.tests = [each for each in self.tests if subject_of(each) not in others] or self.tests
 
     def roots_for(self, path: str) -> list[PurePosixPath]:
         """The folders above a file in which its imports will be sought, with no settings of the instructor's."""
         if any(b"sys.path" in each.data or b"syspath" in each.data for each in self._reached):
             return list(PurePosixPath(path).parents)
         on_path = {
-            folder for each in self._reached if _is_among_tests(each) for folder in PurePosixPath(each.path).parents
+            folder for each in self._reached if is_among_tests(each) for folder in PurePosixPath(each.path).parents
         }
         return [each for each in PurePosixPath(path).parents if each in on_path]
-
-    def as_imported(self, module: str) -> str:
-        """A package that lies in a folder such as src/ may be on the path, and imported without that."""
-        return next((module[len(root) :] for root, name in self._roots if f"{module}.".startswith(root + name)), module)
 
     def needed_by(self, sources: Iterable[Material]) -> list[Material]:
         """As `reached_from`, but of all that a package's __init__.py gathers, only what they take from it."""
@@ -133,23 +80,13 @@ class Roles:
             new = [
                 file
                 for source in found
-                for module, file in self.imports_of(source)
+                for module, file in self.imports.of(source)
                 if file and file not in found and not self.is_the_students(module, file)
                 if source.name != "__init__.py" or file.name == "__init__.py" or _names_from(file, source) & words
             ]
             if not new:
                 return found
             found += dict.fromkeys(new)
-
-    def reached_from(self, sources: Iterable[Material]) -> list[Material]:
-        found = list(sources)
-        for source in found:
-            found += dict.fromkeys(file for _, file in self.imports_of(source) if file and file not in found)
-        return found
-
-    def conftests_of(self, tests: Iterable[Material]) -> list[Material]:
-        above = {str(folder / CONFTEST) for each in tests for folder in PurePosixPath(each.path).parents}
-        return [each for each in self._sources if each.path in above]
 
     def is_the_students(self, module: str, file: Material | None) -> bool:
         """Whether an import of this name, which finds this file, means the student's module."""
@@ -160,21 +97,21 @@ class Roles:
 
     def is_other_work(self, source: Material) -> bool:
         """Whether students are to write it too, as another exercise."""
-        has_starter = any(_unwritten(each) for each in self._sources if each.name == source.name and each != source)
-        is_tested = stem_of(source) in self._subjects and not self.is_helper(source)
-        return source.name != "__init__.py" and (_is_marked(source) or is_tested or has_starter)
+        has_starter = any(unwritten(each) for each in self._sources if each.name == source.name and each != source)
+        is_tested = stem_of(source) in self.imports.subjects and not self.is_helper(source)
+        return source.name != "__init__.py" and (is_marked(source) or is_tested or has_starter)
 
     @cached_property
     def hides_a_package(self) -> bool:
         """Whether the code imports from inside a folder that has the exercise's name."""
-        sources = self.needed_by([self.solution, *self.tests, *self.conftests_of(self.tests)])
-        imports = (found for each in sources if each.name != "__init__.py" for found in self.imports_of(each))
+        sources = self.needed_by([self.solution, *self.tests, *self.imports.conftests_of(self.tests)])
+        imports = (found for each in sources if each.name != "__init__.py" for found in self.imports.of(each))
         return any(file and module.startswith(f"{self.name}.") for module, file in imports)
 
     @cached_property
     def tested(self) -> set[str]:
         """The names that the tests use, in their code or as text."""
-        helpers = [each for each in self._reached if _is_among_tests(each)]
+        helpers = [each for each in self._reached if is_among_tests(each)]
         return usage.words_in(usage.tree_of(each) for each in (*self.tests, *helpers))
 
     @cached_property
@@ -188,37 +125,13 @@ class Roles:
     def lesson(self) -> Material | None:
         names = (f"{self.name}.md", f"{self.module.rpartition('.')[2]}.md")
         found = (each for each in self.files if _LESSON.fullmatch(each.name) or each.name in names)
-        found = (each for each in found if not (_SOLVED.search(each.path) or re.search(r"(?:tests?|data)/", each.path)))
+        found = (
+            each for each in found if not (is_called_solved(each.path) or re.search(r"(?:tests?|data)/", each.path))
+        )
         ours = {folder for each in (*self.versions, *self.tests) for folder in PurePosixPath(each.path).parents}
         theirs = {PurePosixPath(each.path).parent for each in self._sources} - ours  # Of other work.
         found = (each for each in found if each.name in names or PurePosixPath(each.path).parent not in theirs)
         return min(found, key=lambda each: (each.path.count("/"), not each.name.endswith(".md")), default=None)
-
-    @cached_property
-    def _by_name(self) -> dict[str, Material]:
-        return {usage.module_name(each.path): each for each in self._sources}
-
-    @cached_property
-    def _import_lines(self) -> list[tuple[str, usage.ImportLine]]:
-        """Of the whole folder, each with its module's absolute name."""
-        lines = ((line, each) for each in self._sources for line in usage.imports_in([usage.tree_of(each)]))
-        return [(usage.absolute(line.module, each.path), line) for line, each in lines]
-
-    @cached_property
-    def _folders_imported(self) -> set[str]:
-        return {part for module, _ in self._import_lines for part in module.split(".")[:-1]}
-
-    @cached_property
-    def _roots(self) -> list[tuple[str, str]]:
-        """The folder and the name of each package that the tests import so, both with a dot at the end."""
-        lines = usage.imports_in(usage.tree_of(each) for each in self._sources if _is_among_tests(each))
-        names = {each.module.partition(".")[0] for each in lines} - self._by_name.keys()
-        packages = (name.rpartition(".") for name, each in self._by_name.items() if each.name == "__init__.py")
-        return [(f"{root}.", f"{name}.") for root, _, name in packages if name in names]
-
-    @cached_property
-    def _subjects(self) -> set[str]:
-        return {_subject_of(each) for each in self._sources if has_tests(each)}
 
     def _test_modules(self) -> list[Material]:
         tests = [each for each in self._sources if has_tests(each) and not is_hidden(each)]
@@ -232,15 +145,15 @@ class Roles:
     def _students_module(self, said: str | None) -> tuple[str, Material | None]:
         """Its name, and the file that the tests find under it, if they find one."""
         found = {
-            self.as_imported(usage.module_name(each.path)): each
+            self.imports.as_imported(usage.module_name(each.path)): each
             for each in self._reached
-            if not _is_among_tests(each) and (each.name != "__init__.py" or usage.defined_in(each))
+            if not is_among_tests(each) and (each.name != "__init__.py" or usage.defined_in(each))
         }
         choices: dict[str, Material | None] = {**found, **dict.fromkeys(self._unfound())}
         if said:
             return self._as_said(said, choices)
         if not choices:
-            others = (each for each in self._sources if not _is_among_tests(each))
+            others = (each for each in self._sources if not is_among_tests(each))
             choices = {stem_of(each): each for each in others if usage.defined_in(each) & self.tested}
         for sign in self._signs_of_work(found.values()):
             choices = {name: file for name, file in choices.items() if sign(name, file)} or choices
@@ -260,35 +173,39 @@ class Roles:
     def _signs_of_work(self, found: Collection[Material]) -> Iterator[_Sign]:
         """A module that lacks one of these is not the student's, if another has it."""
         yield lambda name, _: squashed(name.rpartition(".")[2]) == squashed(self.name)
-        yield lambda _, file: not file or not any(_is_reference(file, other) for other in found)
+        yield lambda _, file: not file or not any(is_reference(file, other) for other in found)
         yield lambda _, file: not file or own_names(file) & self._taken
-        yield lambda _, file: file and _is_marked(file)
+        yield lambda _, file: file and is_marked(file)
         yield lambda _, file: not file or not only_asserts(file, self.tested)
 
     def _signs_of_subject(self, choices: Mapping[str, Material | None]) -> Iterator[_Sign]:
         """These only make it likely, the strongest first."""
         yield lambda _, file: not file or not self.is_helper(file) or self._has_own_tests(file)
         yield lambda _, file: not file or is_named_in(self.name, file, self._taken)
-        yield lambda name, _: {name.rpartition(".")[2]} == set(map(_subject_of, self.tests))
-        yield lambda name, file: name.rpartition(".")[2] in self._subjects or not file or self.is_other_work(file)
-        if sum(name.rpartition(".")[2] in self._subjects for name in choices) > 1:
+        yield lambda name, _: {name.rpartition(".")[2]} == set(map(subject_of, self.tests))
+        yield (
+            lambda name, file: name.rpartition(".")[2] in self.imports.subjects or not file or self.is_other_work(file)
+        )
+        if sum(name.rpartition(".")[2] in self.imports.subjects for name in choices) > 1:
             return  # Each has tests of its own.
         liked = favourites(self.tests, [each for each in choices.values() if each])
         yield lambda _, file: not file or file in liked
         yield lambda name, _: _STUDENTS.search(name)
 
     def _has_own_tests(self, file: Material) -> bool:
-        return stem_of(file) in self._subjects or named_by_tests(self.tests, file)
+        return stem_of(file) in self.imports.subjects or named_by_tests(self.tests, file)
 
     def _unfound(self) -> list[str]:
         """Modules that the tests import and that no file is called, though some file has what they take from them."""
-        defined = {name for each in self._sources if not _is_among_tests(each) for name in usage.defined_in(each)}
+        defined = {name for each in self._sources if not is_among_tests(each) for name in usage.defined_in(each)}
         return [
             module
-            for source in filter(_is_among_tests, self._reached)
+            for source in filter(is_among_tests, self._reached)
             for each in usage.imports_in(usage.tree_of(source).body)
             if (module := usage.absolute(each.module, source.path))
-            and not any(self.resolve(name, source.path) for name in (module, *(f"{module}.{it}" for it in each.names)))
+            and not any(
+                self.imports.resolve(name, source.path) for name in (module, *(f"{module}.{it}" for it in each.names))
+            )
             and not (is_library(module) or module.startswith("grader."))
             and _taken_from(each, source) & defined
         ]
@@ -299,7 +216,7 @@ class Roles:
             return fitting[0], choices[fitting[0]]
         file = self._file_at(said, "--module")
         for name, other in choices.items():
-            if other is None or other == file or _is_version(file, other):
+            if other is None or other == file or is_version(file, other):
                 return name, other
         return usage.module_name(file.path), file
 
@@ -314,17 +231,17 @@ class Roles:
         """The files that are the student's module in some state: solved, begun or blank."""
         others = [each for each in self._sources if not (has_tests(each) or each.name == CONFTEST)]
         if imported := self._imported:
-            return [each for each in others if each == imported or _is_version(each, imported)]
+            return [each for each in others if each == imported or is_version(each, imported)]
         shares = {each: len(usage.defined_in(each) & self.tested) for each in others if each not in self._reached}
         return [each for each, share in shares.items() if share == max(shares.values())]
 
     def _solution(self, said: str | None) -> Material:
         def merit(file: Material) -> tuple[object, ...]:
             is_said = said and said.endswith(".py") and f"/{said}".endswith(f"/{file.path}")
-            is_solved = bool(_SOLVED.search(file.path)) and not _STARTER.search(file.path)
+            is_solved = is_called_solved(file.path) and not is_called_starter(file.path)
             is_imported = file == self._imported
-            to_do = _left_to(file, self.versions)
-            return bool(is_said and not is_imported), is_solved, -to_do, is_imported, _is_marked(file)
+            to_do = left_to(file, self.versions)
+            return bool(is_said and not is_imported), is_solved, -to_do, is_imported, is_marked(file)
 
         return self._require_python(max(self.versions, key=merit))
 
@@ -337,26 +254,24 @@ class Roles:
             if each != self.solution
             and parsed(each.data)
             and ast.dump(usage.tree_of(each)) != ast.dump(written)
-            and (each == self._imported or _STARTER.search(each.path) or each.name == self.solution.name)
-            and not _SOLVED.search(each.path.replace(self.solution.name, ""))
-            and (
-                _left_to(each, [self.solution]) > _left_to(self.solution, [each]) or _is_unfinished(each, self.solution)
-            )
+            and (each == self._imported or is_called_starter(each.path) or each.name == self.solution.name)
+            and not is_called_solved(each.path.replace(self.solution.name, ""))
+            and (left_to(each, [self.solution]) > left_to(self.solution, [each]) or is_unfinished(each, self.solution))
         ]
-        return max(begun, key=lambda each: (bool(_STARTER.search(each.path)), len(_unwritten(each))), default=None)
+        return max(begun, key=lambda each: (is_called_starter(each.path), len(unwritten(each))), default=None)
 
     def _is_about_it(self, test: Material) -> bool:
         if usage.words_in([usage.tree_of(test)]) & usage.defined_in(self.solution):
             return True
-        others = {stem_of(each) for each in self._reached if not _is_among_tests(each) and each not in self.versions}
-        sources = self.reached_from([test, *self.conftests_of([test])])
-        imports_it = any(self.is_the_students(*each) for source in sources for each in self.imports_of(source))
-        return imports_it and _subject_of(test) not in others
+        others = {stem_of(each) for each in self._reached if not is_among_tests(each) and each not in self.versions}
+        sources = self.imports.reached_from([test, *self.imports.conftests_of([test])])
+        imports_it = any(self.is_the_students(*each) for source in sources for each in self.imports.of(source))
+        return imports_it and subject_of(test) not in others
 
     def _leads_to_it(self, test: Material) -> bool:
         """By way of another module."""
         sources = (each for each in self.needed_by([test]) if each.name != "__init__.py")
-        return any(self.is_the_students(*each) for source in sources for each in self.imports_of(source))
+        return any(self.is_the_students(*each) for source in sources for each in self.imports.of(source))
 
     def _require_python(self, source: Material) -> Material:
         if error := syntax_error(source_text(source.data)):
@@ -370,70 +285,5 @@ def _names_from(module: Material, package: Material) -> set[str]:
     return {stem_of(module), *usage.defined_in(module), *(name for each in imports for name in each.names)}
 
 
-def _subject_of(test: Material) -> str:
-    return re.sub(r"^tests?_?|_tests?$", "", stem_of(test))
-
-
-def is_called_solved(path: str) -> bool:
-    return _SOLVED.search(path) is not None
-
-
-def is_hidden(file: Material) -> bool:
-    return "/." in f"/{file.path}"
-
-
-def _is_among_tests(source: Material) -> bool:
-    return source.is_test_module or source.name == CONFTEST or re.search(r"(?:^|/)tests?/", source.path) is not None
-
-
-def _is_marked(source: Material) -> bool:
-    return parsed(source.data) is not None and has_markers(source_text(source.data))
-
-
 def _taken_from(module: usage.ImportLine, source: Material) -> set[str]:
     return set(module.names) - {"*"} or usage.names_in([usage.tree_of(source)])
-
-
-def _is_version(file: Material, other: Material) -> bool:
-    ours, theirs = ({name for name in usage.defined_in(each) if name[0] != "_"} - {"main"} for each in (file, other))
-    if not (ours and theirs):
-        return stem_of(file) == stem_of(other) or (not theirs and bool(_SOLVED.search(file.name)))
-    return len(ours & theirs) * 2 > min(len(ours), len(theirs))
-
-
-def _is_reference(file: Material, other: Material) -> bool:
-    """Whether tests import it to compare the other with."""
-    return _is_version(file, other) and bool(_SOLVED.search(file.path)) and not _SOLVED.search(other.path)
-
-
-def _functions(source: Material) -> dict[tuple[str, str], usage.Function]:
-    """By the names of what holds each, and of itself."""
-    return {
-        (getattr(owner, "name", ""), each.name): each
-        for owner in ast.walk(usage.tree_of(source))
-        for each in ast.iter_child_nodes(owner)
-        if isinstance(each, usage.Function) and "abstractmethod" not in usage.names_in(each.decorator_list)
-    }
-
-
-def _unwritten(source: Material) -> set[tuple[str, str]]:
-    return {name for name, each in _functions(source).items() if _does_nothing(each.body)}
-
-
-def _left_to(source: Material, others: Iterable[Material]) -> int:
-    """How many functions that do nothing here are written in another. A finished class may well refuse a method."""
-    written = {name for each in others for name in _functions(each).keys() - _unwritten(each)}
-    return len(_unwritten(source) & written)
-
-
-def _does_nothing(body: Sequence[ast.stmt]) -> bool:
-    if any(isinstance(each, ast.Raise) and "NotImplementedError" in usage.names_in([each]) for each in body):
-        return True
-    idle = ast.Pass | ast.Expr | ast.Return | ast.Constant
-    return all(isinstance(each, idle) for each in usage.walk(body))
-
-
-def _is_unfinished(source: Material, solution: Material) -> bool:
-    """Whether it asks for code, and has less of it than the solution."""
-    size, whole = (len(list(ast.walk(usage.tree_of(each)))) for each in (source, solution))
-    return size < whole and bool(_TO_DO.search(source_text(source.data)) or _STARTER.search(source.path))
