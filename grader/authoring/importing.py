@@ -71,12 +71,12 @@ class _Layout:
         self._needed = roles.needed_by([roles.solution, self._stub])[2:]
         # Students get neither. They write the first themselves, or do without. Their code imports the second.
         self._companions = [each for each in self._needed if self._is_private(each)]
-        self._lent = [each for each in self._needed if self._is_other_work(each) and each not in self._companions]
+        self._lent = [each for each in self._needed if self._is_lent(each)]
 
     def imported(self) -> Imported:
         roles, name = self._roles, self._name
         solution = self._at_top(roles.solution, f"{name}.py")
-        stub = self._at_top(self._stub, f"{name}.py")
+        stub = self._at_top(self._without_companions(self._stub), f"{name}.py")
         for source in (roles.solution, self._stub, *self._companions):
             self._place_imports(source, solution.path)
         offered = list(self._offered())
@@ -129,13 +129,30 @@ class _Layout:
             return False
         if helper.name.removesuffix(".py") in self._others:
             return True
-        if self._is_other_work(helper):
-            return helper in roles.versions or not usage.defined_in(helper).isdisjoint(asked_by(self._stub))
+        if usage.defined_in(helper) & (asked_by(self._stub) & roles.tested or asked_by(self._stub)):
+            return True
         is_known = helper in self._known or roles.is_helper(helper)
-        return not is_known or is_called_solved(helper.name) or has_the_work_of(helper, self._stub)
+        return not roles.is_other_work(helper) and (not is_known or is_called_solved(helper.name))
+
+    def _is_lent(self, helper: Material) -> bool:
+        """It is other work, or has functions that students write and no test asks for."""
+        if helper in self._companions or matches(helper.path, self._give) or helper.name == "__init__.py":
+            return False
+        return self._is_other_work(helper) or has_the_work_of(helper, self._stub)
 
     def _is_other_work(self, helper: Material) -> bool:
         return self._roles.is_other_work(helper) and not matches(helper.path, self._give)
+
+    def _without_companions(self, stub: Material) -> Material:
+        """A stub that was made of the solution must not import what students have to do without."""
+        roles, lines = self._roles, source_text(stub.data).split("\n")
+        absent = {each for each in self._companions if each.name.removesuffix(".py") not in self._others}
+        for node in reversed(usage.tree_of(stub).body) if absent and not roles.starter else ():
+            modules = usage.modules_in([node], stub.path) if isinstance(node, ast.Import | ast.ImportFrom) else ()
+            files = {roles.imports.resolve(roles.imports.as_imported(each), stub.path) for each in modules}
+            if files & absent:
+                del lines[node.lineno - 1 : node.end_lineno]
+        return Material(stub.path, "\n".join(lines).encode()) if absent else stub
 
     def _place(self, source: Material, path: str) -> None:
         if path == f"{self._name}.py" and source not in self._roles.versions:

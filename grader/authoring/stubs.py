@@ -190,7 +190,8 @@ class _Outline:
             self._unwritten |= bound_by(statement)
             is_asked = not bound_by(statement).isdisjoint({*self._tested, *self._for_given})
             return _blanked(statement, self._lines) if is_asked else []
-        return whole if statement is self._docstring or _is_preamble(statement) else []
+        can_run = names_in([statement]).isdisjoint(self._unwritten) or not isinstance(statement, ast.Expr)
+        return whole if statement is self._docstring or (_is_preamble(statement) and can_run) else []
 
     def _outlined(self, definition: Definition) -> list[str]:
         if _is_own_helper(definition.name) and definition.name not in {*self._tested, *self._for_given}:

@@ -28,6 +28,7 @@ UNMARKED = [
     "best = 777\nf = lambda x: 777\nN = 555\nif __name__ == '__main__':\n    print(777)\n",
     "class A:\n    size: int = 555\n\n    @property\n    def f(self):\n        return 777\n\nclass E(A): pass\n",
     'def plot(x):\n    """Provided for you."""\n    return 555\n\ndef untested(x):\n    return 777\n',
+    "import sys\nTOP = str(777)\nsys.path.append(TOP)\ndef f(x=555):\n    return 777\n",
     "def twice(g):\n    return 777\n\n@twice\ndef f(\n    x=555,\n):\n    return 777\n",
 ]
 

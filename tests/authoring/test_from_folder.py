@@ -233,7 +233,14 @@ def test_a_subpackage_with_the_exercises_name_is_not_the_students_module(add, ma
 @pytest.mark.parametrize(("name", "given"), [("result", ["result.py"]), ("solution_steps", [])])
 def test_a_module_that_the_solution_imports_is_kept_back_only_if_it_is_called_a_solution(add, name, given):
     files = {"linreg.py": UNMARKED.replace("utils", name), "test_linreg.py": TESTS, f"{name}.py": UTILS}
-    assert paths(add(files).given) == given
+    exercise = add(files)
+    assert (paths(exercise.given), name in exercise.stub) == (given, bool(given))
+
+
+def test_a_module_that_has_only_untested_functions_of_the_stub_is_lent(add, marker):
+    report = "\ndef report():\n    print('done')\n"
+    exercise = add({"linreg.py": UNMARKED + report, "test_linreg.py": TESTS, "utils.py": UTILS + report})
+    assert (paths(exercise.given), scores(marker, [exercise], {"linreg.py": UNMARKED})) == ([], [10])
 
 
 def test_the_readme_of_other_work_is_not_the_lesson(add):
