@@ -10,6 +10,7 @@ from grader.sandbox.native import NativeRunner
 from grader.sandbox.processes import APART
 from grader.sandbox.program import (
     OUT_OF_LINES,
+    TEMPORARY,
     Batch,
     CannotCross,
     Crossing,
@@ -34,7 +35,7 @@ if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
     from grader.sandbox.link import Link
 
 __all__ = [
-    "APART", "OUT_OF_LINES", "SPARE",
+    "APART", "OUT_OF_LINES", "SPARE", "TEMPORARY",
     "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Hearing", "Limits",
     "Link", "NoConfinement", "Opaque", "Outcome", "Plain", "Program", "Runner", "Sandbox", "Signature", "Stopped",
     "Transcript", "are_pure", "followed", "open_runner", "outcomes_in", "proved_runner",

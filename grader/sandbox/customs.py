@@ -26,6 +26,7 @@ from grader.sandbox.child.objects import (
 from grader.sandbox.child.wire import Wire, data_kind, reference
 from grader.sandbox.describing import BUILT_IN, CALLBACK, MADE_THERE, Describer, is_library, is_testing
 from grader.sandbox.handles import VERDICTS, About, about, is_remote
+from grader.sandbox.program import TEMPORARY
 
 if TYPE_CHECKING:
     from grader.sandbox.link import Link
@@ -59,7 +60,10 @@ class Customs(Wire):
         return _moved(text, *self._link.folders) if self._link.folders else text
 
     def _read_text(self, text: str) -> str:
-        return encodable(_moved(text, *self._link.folders[::-1]) if self._link.folders else text)
+        if (folders := self._link.folders) and (moved := _moved(text, *folders[::-1])) is not text:
+            is_temporary = text.startswith(TEMPORARY, len(folders[1]) + 1)
+            return encodable(text if is_temporary else moved)
+        return encodable(text)
 
     def _is_left_alone(self, texts: str) -> bool:
         return encodable(texts) == texts and not any(folder in texts for folder in self._link.folders or ())

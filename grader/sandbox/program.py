@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from grader.sandbox.link import Link
 
 OUT_OF_LINES = "OutOfLines"  # The type of the fault with which a study stops code.
+TEMPORARY = ".tmp"  # In a scratch folder: where a suite keeps its temporary files, under one path for both sides.
 
 FaultKind: TypeAlias = Literal[
     "exception", "syntax", "signature", "exit", "input", "recursion", "forbidden",

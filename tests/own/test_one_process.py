@@ -110,6 +110,12 @@ CASES = {
             assert tools.f() == ("1", ["a"])
         assert tools.f()[0] is None and "tools.py" in tools.f()[1]""",
     ),
+    "a temporary path that comes back": (
+        "def f(folder): (path := folder / 'a').write_text('1'); return path, str(path)",
+        ("'1'", "'2'"),
+        """path, text = tools.f(folder := request.getfixturevalue("tmp_path"))
+        assert (path, open(text).read()) == (folder / "a", "1")""",
+    ),
     "a folder that a library has moved the test to": (
         "def f(name): print(1, file=open(name, 'w'))",
         ("print(1", "print(2"),

@@ -29,7 +29,7 @@ from grader.marking.own.records import RUNNING, Case, Grounds, Request, Result, 
 from grader.marking.own.seeds import make_repeatable
 from grader.marking.own.telling import Failure, Teller, TooLong, own_error
 from grader.report import Check
-from grader.sandbox import CannotCross, Fault, Hearing, Limits, Program, Stopped
+from grader.sandbox import TEMPORARY, CannotCross, Fault, Hearing, Limits, Program, Stopped
 from grader.text import printable
 
 _OWN_TIME = 10  # A test's own code may compute for so many times the limit on one call of the student's.
@@ -128,7 +128,7 @@ class Session:
         self._source.serve(self._request.sources[self._exercise.file], self._program.scratch)
         self._fixtures.serve(self._request, self._program)
         # What a test writes to tmp_path is the student's to read, and is gone with their process.
-        (scratch := (self._program.scratch or self._root) / ".tmp").mkdir(exist_ok=True)
+        (scratch := (self._program.scratch or self._root) / TEMPORARY).mkdir(exist_ok=True)
         tempfile.tempdir = os.environ["PYTEST_DEBUG_TEMPROOT"] = str(scratch)
         self._running = self._root.with_name(RUNNING).open("wb", buffering=0)
         self._wound_at = -math.inf
