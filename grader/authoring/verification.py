@@ -17,7 +17,7 @@ from grader.classroom.operations import Progress
 from grader.classroom.preflight import faults_in, solution_of
 from grader.curriculum.course import SOLUTIONS, Exercise
 from grader.curriculum.packages import unmet
-from grader.curriculum.usage import tree_of, words_in
+from grader.curriculum.usage import as_imported, words_in
 from grader.errors import GdgradeError, UnusableInput
 from grader.marking.code import with_made_suite
 from grader.marking.code.suite import load_suite
@@ -115,7 +115,7 @@ class _Verifier:
             advance()
             return result.status == "passed"
 
-        tested = words_in(tree_of(each) for each in exercise.suite)
+        tested = words_in(statement for each in exercise.suite for statement in as_imported(each))
         slips = slips_of(source_text(solution.files[exercise.file]), exercise.stub, tested)
         with self._progress(len(slips)) as advance:
             missed, faults = [each for each in slips if passes(each.source)], []

@@ -523,3 +523,10 @@ def test_the_stubs_and_lesson_of_a_package_of_exercises_are_no_leak(gdgrade, tmp
 def test_verify_says_which_tests_share_their_marks(gdgrade, add, tmp_path):
     add(PLAIN)
     assert "each for passing all of its tests: cost (2 tests)" in gdgrade("verify", tmp_path / "hw").output
+
+
+def test_a_demonstration_is_not_tested_by_unittests_main(gdgrade, add, tmp_path):
+    solution = SOLUTION + "\ndef main():\n" + "".join(f"    x{n} = {n} * 2 + {n}\n" for n in range(30))
+    ending = "if __name__ == '__main__':\n    pytest.main()\n"
+    add({**PLAIN, "linreg.py": solution.replace("SOLUTION", ""), "test_linreg.py": TESTS + ending})
+    assert "All of it holds." in gdgrade("verify", tmp_path / "hw").output
