@@ -4,7 +4,7 @@ import pytest
 
 from grader.marking.marker import Marker
 from grader.sandbox import open_runner
-from tests.own.suites import RIGHT, UNITTEST, WRONG, failure, mark
+from tests.own.suites import RIGHT, UNITTEST, WRONG, failure, mark, materials
 
 ASSERTIONS = [
     "assert span([v])[0] == pytest.approx(e), 'Our words.'",
@@ -79,3 +79,9 @@ def test_answers_that_go_wrong_alike_have_one_behaviour(marker):
 
     assert behaviour("0.3, 7") == behaviour("np.array([0.1 + 0.2, 7])") != behaviour("0.4, 7")
     assert behaviour("low") == behaviour("high") != behaviour("1 / 0")
+
+
+def test_a_given_class_that_needs_a_private_module_says_which(marker):
+    files = {"hidden.py": "", "test_it.py": "import tools, shapes\ndef test_it(): tools.twice(shapes.Box())"}
+    check = failure(marker, files, RIGHT, given=materials({"shapes.py": "import hidden\nclass Box: pass"}))
+    assert "not given to this code: No module named 'hidden'" in check.message

@@ -103,6 +103,8 @@ class Teller:
         )
         if fault := failure.fault or (call and call.fault):
             details["Error"] = fault_text(fault)
+            if fault.kind == "crash" and call and call.printed:
+                details["Printed"] = shortened(call.printed.strip(), _LONGEST_ERROR)
         elif call and not (isinstance(failure.error, TooLong) and call.value is None):  # It may have been cut short.
             printed = " (it printed something instead)" if call.value is None and call.printed else ""
             details["Got"] = value_text(call.value) + printed

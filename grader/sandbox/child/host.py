@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import acts, inspection
 from .ambience import Ambience
-from .codec import MAX_LINK_TEXT, MAX_PRINTED, TooLarge, encode, parse
+from .codec import MAX_LINK_TEXT, MAX_PRINTED, Garbled, TooLarge, encode, parse
 from .kinds import Kind
 from .objects import (
     SPECIAL_METHODS,
@@ -154,7 +154,12 @@ class Host(Wire):
         if len(request) > 100_000:
             self._on_much_work()
         verb, body, ended = parse(request.decode())[0]
-        asides, *values = self.read(body, buffers, ended)
+        try:
+            asides, *values = self.read(body, buffers, ended)
+        except Garbled as error:  # The two ends are out of step, so this one can only say why it stops.
+            if isinstance(cause := error.__cause__, ImportError):
+                print(f"What the test passed needs a module that is not given to this code: {cause}")
+            raise
         news, patches, surroundings = asides or ((), (), None)
         if surroundings:
             self._surroundings.adopt(*surroundings)
