@@ -58,7 +58,6 @@ class Link:
         self._wire = Customs(self, self._given, program.limits.data_bytes)
         self._ambience = Ambience()
         self._surroundings: Surroundings | None = None
-        self._in_reserve: Surroundings | None = None  # For when a library changes the folder on a test's behalf.
         self._era = 0  # It ends when the learner's process withdraws its promises of what names mean.
         self._promise = ""  # What its last message said of them.
         self._turn = RLock()  # A test's threads take turns. A callback may ask in the middle of its caller's.
@@ -126,9 +125,7 @@ class Link:
 
     def share_surroundings(self, words: set[str], name: str) -> None:
         """Each costs time, so only those that the `words` of the suite speak of. `name` is its name for the module."""
-        self._in_reserve = Surroundings({f"exercises.{self._program.module}": name})
-        if words & {"environ", "setenv", "delenv", "chdir", "caplog", "assertLogs", "assertNoLogs"}:
-            self._surroundings = self._in_reserve
+        self._surroundings = Surroundings({f"exercises.{self._program.module}": name}, words)
         takes_axes = self._stub and self._stub.parameters & {"ax", "fig"}
         if "pyplot" in words and (takes_axes or words & {"gcf", "gca", "get_fignums"}):
             share_figures(self)
@@ -197,8 +194,8 @@ class Link:
         crossing = Crossing(about(function).name, arguments, dict(keywords))
         if self._files:
             self._files.hand_over((*arguments, *keywords.values()))
-        if not self._surroundings and self._in_reserve and self._in_reserve.has_moved:
-            self._surroundings = self._in_reserve
+        if self._surroundings:
+            self._surroundings.look_for_a_move()
         self._program.open_up()
         self._keywords.update((name, each) for name, each in keywords.items() if type(each) in (float, int, str))
         try:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from grader.sandbox.link import Link
 
+_WORDS = {"environ", "setenv", "delenv", "chdir", "caplog", "assertLogs", "assertNoLogs"}
 _OF_FIGURES = ("figure", "subplots", "gcf", "gca", "get_fignums", "close")
 _current_folder = os.getcwd  # As it was before any patch.
 
@@ -19,23 +20,23 @@ _current_folder = os.getcwd  # As it was before any patch.
 class Surroundings:
     """They go one way, and only log records come back. `names` has the test's name for a module, by the sandbox's."""
 
-    def __init__(self, names: dict[str, str]) -> None:
-        self._names = names
+    def __init__(self, names: dict[str, str], words: Collection[str]) -> None:
+        self._names, self._are_shared = names, not _WORDS.isdisjoint(words)
         self._at_first, self._home = dict(os.environ), Path.cwd()
         self._sent: object = None
 
-    @property
-    def has_moved(self) -> bool:
-        try:
-            return _current_folder() != str(self._home)
-        except OSError:  # A test has removed it.
-            return False
+    def look_for_a_move(self) -> None:
+        """A library may change the folder on a test's behalf."""
+        with suppress(OSError):  # A test has removed it.
+            self._are_shared = self._are_shared or _current_folder() != str(self._home)
 
     def forget(self) -> None:
         self._sent = None
 
     def news(self) -> Any:
         """Of the environment, only what a test has changed: the rest is the grader's."""
+        if not self._are_shared:
+            return None
         changed = {name: text for name, text in os.environ.items() if self._at_first.get(name) != text}
         variables = tuple(each for each in changed.items() if not each[0].startswith(("PYTEST_", "TMPDIR")))
         loggers = {"": logging.root, **logging.root.manager.loggerDict}
@@ -46,7 +47,7 @@ class Surroundings:
         return None if now == sent else now
 
     def log(self, records: Iterable[Sequence[Any]]) -> None:
-        for name, level, message in records:
+        for name, level, message in records if self._are_shared else ():
             logger = logging.getLogger(self._names.get(name, name))
             logger.handle(logging.LogRecord(logger.name, level, "", 0, message, (), None))
 
