@@ -103,10 +103,13 @@ class Roles:
 
     @cached_property
     def hides_a_package(self) -> bool:
-        """Whether the code imports from inside a folder that has the exercise's name."""
+        """Whether the code imports from inside a folder that has the exercise's name, or takes what that gathers."""
         sources = self.needed_by([self.solution, *self.tests, *self.imports.conftests_of(self.tests)])
         imports = (found for each in sources if each.name != "__init__.py" for found in self.imports.of(each))
-        return any(file and module.startswith(f"{self.name}.") for module, file in imports)
+        others = (each for each in sources if each != self.solution and each.name != "__init__.py")
+        gathered = ((self.imports.as_imported(usage.module_name(each.path)), each) for each in others)
+        found = (*imports, *(each for each in gathered if not is_among_tests(each[1])))
+        return any(file and module.startswith(f"{self.name}.") for module, file in found)
 
     @cached_property
     def tested(self) -> set[str]:

@@ -218,6 +218,19 @@ def test_an_exercise_never_takes_the_name_of_its_package(add, marker, tmp_path):
     assert scores(marker, exercises, {each.file: each.solution_file.read_text() for each in exercises}) == [10, 10]
 
 
+def test_nor_of_one_from_which_the_tests_take_another_modules_work(add, marker):
+    files = {
+        "linreg/__init__.py": "from .linreg import cost\nfrom .extras import two\n",
+        "linreg/linreg.py": SOLUTION,
+        "linreg/extras.py": "def two():\n    return 2\n",
+        "utils.py": UTILS,
+        "test_it.py": importing("from linreg import cost, two\nassert two() == 2"),
+    }
+    assert "linreg_task" in add(files, code=2)
+    exercise = add(files, "--module", "linreg/linreg.py", name="linreg_task")
+    assert scores(marker, [exercise], {exercise.file: SOLUTION}) == [10]
+
+
 def test_a_subpackage_with_the_exercises_name_is_not_the_students_module(add, marker):
     files = {
         "course/__init__.py": "from .linreg import linreg\n",
