@@ -66,6 +66,13 @@ def test_a_result_that_has_a_shape_and_is_no_array_is_shown(marker):
     assert check.details["Got"].startswith("{'a': dtype('float64'), 'b': <")
 
 
+def test_a_result_of_any_of_numpys_types_is_shown(marker):
+    answer = "import numpy as np\ndef span(code): return (x := np.ones(99, code)), x[:2], x[0]\n"
+    cases = "".join(f"def test_{n}(span): assert not span({code!r})\n" for n, code in enumerate("?bQefgDGSU"))
+    checks = mark(marker, cases, RIGHT + answer, is_handed_out=True).exercises[0].checks
+    assert [each.details["Got"][:20] for each in checks if each.is_wrong] == ["(<array of shape (99"] * 10
+
+
 def test_an_untouched_stub_is_not_started_and_a_syntax_error_has_its_line(marker):
     blank = "def twice(value):\n    raise NotImplementedError"
     assert mark(marker, "", blank).exercises[0].status == "not_started"

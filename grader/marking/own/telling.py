@@ -80,12 +80,14 @@ class Teller:
         if share in self._told and not (is_open or again):  # Each call that is shown gives a private input away.
             return Check(case.title, "failed", message=f"Start with: {self._told[share]}", file=check.file)
         self._told[share] = case.title
-        details = self._details(case, failure, call)
+        details: dict[str, str] = {}
+        with suppress(Exception):  # The verdict is in, and no value that cannot be told may cost it.
+            details = self._details(case, failure, call)
+            check.behaviour = self._behaviour(case, failure, call)
         if is_open and failure.error:
             details["Test"] = own_error(failure.error, self._root)
         details |= {"Where": place(f"exercises/{file}", line), "Next": details.pop("Next", _BY_HAND)}
-        check = replace(check, details=details, shows_call=call is not None)
-        return replace(check, behaviour=self._behaviour(case, failure, call))
+        return replace(check, details=details, shows_call="Call" in details)
 
     def _behaviour(self, case: Case, failure: Failure, call: Crossing | None) -> str:
         """From nothing but what the student is shown."""
@@ -211,7 +213,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
     """The start of a result as lists and numbers, so that an array is like the list of its values."""
     kind = type(value)
     if _is_array(value):
-        return _plain(value.flat[:_ITEMS_SHOWN].tolist() if value.shape else value.item(), depth + 1)
+        return _plain(value.flat[:_ITEMS_SHOWN].tolist() if value.shape else _item(value), depth + 1)
     if kind in (list, tuple, dict) and depth < 4:
         return [_plain(each, depth + 1) for each in islice(value.items() if kind is dict else value, _ITEMS_SHOWN)]
     return value if kind in (int, float) else value_text(value)
@@ -223,9 +225,15 @@ def _is_array(value: object) -> bool:
     return kind.__module__.partition(".")[0] == "numpy" and hasattr(kind, "flat")
 
 
+def _item(number: Any) -> Any:
+    """A long double has no Python number to be, and gives itself."""
+    item = number.item()
+    return {"f": float, "c": complex}[number.dtype.kind](item) if number.dtype.char in "gG" else item
+
+
 def _array_text(array: Any, digits: int, depth: int) -> str:
     if not array.shape:
-        return value_text(array.item(), digits, depth + 1)
+        return value_text(_item(array), digits, depth + 1)
     if array.size <= _ITEMS_SHOWN:
         return f"array({value_text(array.tolist(), digits)})"
     start = ", ".join(value_text(each, 6, 3) for each in array.flat[:3].tolist())
