@@ -16,7 +16,7 @@ from typing import Any
 _HARMLESS = (
     *("builtins.id", "import", "exec", "compile", "marshal.", "pickle.", "sys.", "object.", "code.", "function."),
     *("array.", "gc.", "glob.", "pathlib.", "os.listdir", "os.scandir", "os.walk", "os.chdir", "os.putenv"),
-    *("os.unsetenv", "ctypes.string_at"),
+    *("os.unsetenv", "ctypes.cdata"),
 )
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _OWN = Path("/proc/self")

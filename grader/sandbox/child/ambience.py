@@ -3,12 +3,13 @@
 import ctypes
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from . import arrays, kinds, tensors
 from .kinds import checked, frozen, require
 
-_TWISTER_BYTES = 624 * 4
+_HEADER, _TWISTER_BYTES = object.__basicsize__, 624 * 4
 _ON_ERRORS = ("ignore", "warn", "raise")
 _TORCH_GENERATOR = tensors.KINDS["torch", "Generator"]
 
@@ -23,10 +24,14 @@ class _Setting(NamedTuple):
     at_first: Callable[[Any], Sequence[Any]] | None = None  # The parts with which the learner's process begins.
 
 
+@cache
+def _bytes_of_size(size: int) -> type[ctypes.Array[ctypes.c_char]]:
+    return ctypes.c_char * size
+
+
 def _memory_of(value: object) -> bytes:
     """Past its count of references. A Mersenne Twister lies there whole, and to ask for it would double a call."""
-    start = object.__basicsize__
-    return ctypes.string_at(id(value) + start, type(value).__basicsize__ - start)
+    return _bytes_of_size(type(value).__basicsize__ - _HEADER).from_address(id(value) + _HEADER).raw
 
 
 def _python_generator(random: Any) -> Any:
