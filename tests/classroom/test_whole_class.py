@@ -20,6 +20,7 @@ from tests.classroom.cohort import (
     rows_of,
     totals,
     worked_sheet,
+    write,
 )
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="grading is confined, which needs Linux")
@@ -128,3 +129,15 @@ def test_three_hundred_students(gdgrade, tmp_path):
         total for _, total in final.values()
     ]
     assert [row | {COLUMN: ""} for row in after] == [row | {COLUMN: ""} for row in before]
+
+
+def test_a_failure_of_the_grader_or_a_slow_student_costs_no_neighbour_their_grade(gdgrade, hw, tmp_path):
+    suite = "import time\nfrom one import f\ndef test_f():\n    time.sleep(f() / 10)\n    assert f() != 1 or nowhere"
+    own = {"exercise.toml": 'title = "one"', "one.py": "def f(): ...", "test_one.py": suite}
+    write(hw / "exercises/one", own)
+    configure(hw, exercises="one = 10")
+    results = {f"s{number:02}": {2: 1, 13: 6}.get(number, 0) for number in range(40)}
+    for student, result in results.items():
+        write(tmp_path / "work" / student, {"one.py": f"def f(): return {result}"})
+    assert gdgrade("grade", hw, tmp_path / "work", "--out", tmp_path / "out", "--workers", 1).exit_code == 3
+    assert totals(tmp_path / "out") == dict.fromkeys(results, "10") | {"s02": ""}
