@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from grader.sandbox.child.codec import SPARE
+from grader.sandbox.child.seeds import SEEDED_BY, seed_library
 from grader.sandbox.native import NativeRunner
 from grader.sandbox.processes import APART
 from grader.sandbox.program import (
@@ -35,10 +36,10 @@ if TYPE_CHECKING:  # It is slow to import, and `Program.link` makes one.
     from grader.sandbox.link import Link
 
 __all__ = [
-    "APART", "OUT_OF_LINES", "SPARE", "TEMPORARY",
+    "APART", "OUT_OF_LINES", "SEEDED_BY", "SPARE", "TEMPORARY",
     "Batch", "CannotCross", "Confinement", "Crossing", "Fault", "FaultKind", "Frame", "Given", "Hearing", "Limits",
     "Link", "NoConfinement", "Opaque", "Outcome", "Plain", "Program", "Runner", "Sandbox", "Signature", "Stopped",
-    "Transcript", "are_pure", "followed", "open_runner", "outcomes_in", "proved_runner",
+    "Transcript", "are_pure", "followed", "open_runner", "outcomes_in", "proved_runner", "seed_library",
 ]  # fmt: skip
 
 Sandbox: TypeAlias = Literal["auto", "native", "wasm", "none"]

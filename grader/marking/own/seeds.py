@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 
-from grader.sandbox.child.seeds import SEEDED_BY, seed_library
+from grader.sandbox import SEEDED_BY, seed_library
 
 
 def make_repeatable(words: Collection[str]) -> None:
