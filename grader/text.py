@@ -10,7 +10,6 @@ import sys
 import tokenize
 import warnings
 from codecs import BOM_UTF8, lookup
-from collections.abc import Sequence
 from functools import cache, lru_cache
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -59,11 +58,6 @@ def _as_declared(source: bytes) -> str | None:
 def parsed(source: bytes) -> ast.Module | None:
     """A learner's Python, read without running it. None if it has a syntax error. Callers share the tree."""
     return tree_of(source_text(source))
-
-
-@lru_cache(maxsize=32)
-def nodes_of(source: bytes) -> Sequence[ast.AST]:
-    return nodes_in(tree) if (tree := parsed(source)) else ()
 
 
 def tree_of(text: str) -> ast.Module | None:

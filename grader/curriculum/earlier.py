@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from grader.curriculum.course import COURSE, Exercise
-from grader.text import nodes_of
+from grader.text import nodes_in, parsed
 
 
 def with_lenders(exercises: Sequence[Exercise]) -> tuple[Exercise, ...]:
@@ -47,7 +47,7 @@ def _reached(start: str, directly: Callable[[str], Iterable[str]]) -> set[str]:
 
 def _imports(source: bytes) -> set[str]:
     names: list[str] = []
-    for node in nodes_of(source):
+    for node in nodes_in(tree) if (tree := parsed(source)) else ():
         match node:
             case ast.Import():
                 names += (each.name for each in node.names)

@@ -15,7 +15,7 @@ from functools import lru_cache
 
 from grader.sandbox.child.codec import NEVER_SHADOWED
 from grader.sandbox.program import Given
-from grader.text import nodes_of, parsed, source_text
+from grader.text import nodes_in, parsed, source_text
 
 _LONGEST = 20_000  # Bytes. Parsing happens on the trusted side, with no time limit.
 _LIBRARIES = {"math", "numpy", "statistics", "fractions", "typing", "collections.abc", "__future__"}
@@ -109,7 +109,7 @@ def reachable(sources: Mapping[str, bytes], module: str) -> list[bytes]:
 def leaves_no_trace(source: bytes, own_modules: frozenset[str]) -> bool:
     if len(source) > _LONGEST or (tree := parsed(source)) is None:
         return False
-    for node in nodes_of(source):
+    for node in nodes_in(tree):
         if type(node) is ast.Name:
             if node.id in _WAYS_OUT or (node.id.startswith("__") and node.id != "__name__"):
                 return False
