@@ -62,7 +62,7 @@ def test_a_sample_of_the_corpus_is_judged_as_recorded(marker):
 
 @fetches
 def test_an_endless_loop_fails_unless_the_arrays_are_large_enough_to_be_slow_there(marker):
-    tests = IMPORTED + "def test_span():\n    assert span(np.arange({}.0))"
+    tests = IMPORTED + "def test_span():\n    np.random.seed(1)\n    assert span(np.arange({}.0))"
     endless = RIGHT + "def span(values):\n    while values @ values: values = values * 1"
     assert mark(marker, tests.format(20), endless).score == 5
     with pytest.raises(GraderFailure, match="slow code from endless code"):

@@ -45,7 +45,22 @@ def _numpy_state(random: Any) -> Any:
 
 
 def _numpy_parts(generator: Any) -> tuple[Any, ...]:
-    return arrays.state_parts(generator.get_state(legacy=False))
+    """The key goes as bytes: in WebAssembly, so large an array would count as the learner's work."""
+    state = generator.get_state(legacy=False)
+    if state["bit_generator"] == "MT19937":
+        return kinds.Bytes(state["state"]["key"].tobytes()), state["state"]["pos"], state["has_gauss"], state["gauss"]
+    return (arrays.state_parts(state),)
+
+
+def _set_numpy_state(random: Any, parts: list[Any]) -> None:
+    if len(parts) == 1:
+        random.mtrand._rand.set_state(arrays.state_from(parts[0]))
+        return
+    key, place, has_spare, spare = checked(parts, (bytearray, int, int, float))
+    require(len(key) == _TWISTER_BYTES and 0 <= place <= _TWISTER_BYTES // 4)
+    twister = {"key": memoryview(key).cast("I").tolist(), "pos": place}
+    state = {"bit_generator": "MT19937", "state": twister, "has_gauss": has_spare, "gauss": spare}
+    random.mtrand._rand.set_state(state)
 
 
 def _on_errors(numpy: Any) -> list[str]:
@@ -85,7 +100,7 @@ _SETTINGS = (
         "numpy.random",
         _numpy_state,
         lambda random: _numpy_parts(random.mtrand._rand),
-        lambda random, parts: random.mtrand._rand.set_state(arrays.state_from(tuple(parts))),
+        _set_numpy_state,
         lambda random: _numpy_parts(random.RandomState(0)),
     ),
     _Setting(
@@ -103,6 +118,12 @@ class Ambience:
     def __init__(self, other_is_new: bool = False) -> None:
         self._shared: dict[int, Any] = {}
         self._other_is_new = other_is_new
+
+    def begin(self) -> None:
+        """From here on, only what changes is news."""
+        for number, setting in enumerate(_SETTINGS):
+            if library := sys.modules.get(setting.module):
+                self._shared[number] = setting.state(library)
 
     def news(self) -> tuple[Any, ...]:
         news = []

@@ -49,7 +49,7 @@ class Interpreter:
             from .host import Host
 
             self._host = Host(self, ambience := Ambience())
-            ambience.news()  # From here on, only what the learner's code changes is news.
+            ambience.begin()
         for name in [name for name in sys.modules if name.partition(".")[0] == __package__]:
             del sys.modules[name]
         sys.argv = ["exercise"]
